@@ -1,0 +1,126 @@
+"""Profiles of the fake models, tools, checks and people."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from simlab.plan.faults import Effect, Fault
+from simlab.plan.quantity import Quantity
+
+
+class Action(Enum):
+    AS_PROFILE = auto()
+    CALL_TOOL = auto()
+    ANSWER_RIGHT = auto()
+    ANSWER_WRONG = auto()
+    PASS = auto()
+    FAIL = auto()
+
+
+@dataclass
+class Cue:
+    """One line of a script. A negative amount leaves it to the profile."""
+
+    action: Action
+    effect: Effect | None
+    tool: int
+    arguments: int  # A hash of the tool and its arguments; 0 asks for the next missing result.
+    delay: float
+    tokens: int
+    reasoning_tokens: int
+
+
+@dataclass
+class Rates:
+    """USD per token, for requests with more input than `above`."""
+
+    above: int
+    input: float
+    cached_input: float
+    cache_write: float
+    output: float
+
+    def input_cost(self, tokens: int, cached: int, written: int) -> float:
+        fresh = tokens - cached - written
+        return fresh * self.input + cached * self.cached_input + written * self.cache_write
+
+
+@dataclass
+class Model:
+    name: str
+    index: int
+    key: int
+    tier: int  # -1 if not given
+    rates: list[Rates]
+    caches: bool
+    cache_ttl_s: float
+    cache_min_tokens: int
+    context_window: float
+    output_cap: float
+    script: list[Cue]
+    has_profile: bool
+
+    def rates_for(self, input_tokens: int) -> Rates:
+        """Crossing a size threshold reprices the whole request."""
+        index = len(self.rates) - 1
+        while index > 0 and input_tokens <= self.rates[index].above:
+            index -= 1
+        return self.rates[index]
+
+
+@dataclass
+class Route:
+    """A model at one effort. Lists are by task class."""
+
+    name: str
+    index: int
+    key: int
+    model: Model
+    effort: str
+    supported: bool
+    thresholds: list[float]
+    thresholds_with_findings: list[float]
+    reasoning_tokens: Quantity
+    output_tokens: Quantity
+    first_token: Quantity
+    tokens_per_second: Quantity
+    step_factor: float
+    log_steps_per_difficulty: float
+    log_tokens_per_difficulty: float
+    longest_silence_s: float
+    lower: int  # The route one effort down, or this one.
+    faults: list[Fault]
+
+
+@dataclass
+class Tool:
+    name: str
+    index: int
+    latency: Quantity
+    result_tokens: Quantity
+    cost: Quantity
+    idempotent: bool
+    is_person: bool
+    script: list[Cue]
+    faults: list[Fault]
+
+
+@dataclass
+class Check:
+    name: str
+    index: int
+    key: int
+    false_reject: float
+    false_accept: float
+    latency: Quantity
+    cost: Quantity
+    tests: int
+    partial_credit: float
+    script: list[Cue]
+    faults: list[Fault]
+
+
+@dataclass
+class Person:
+    delay: Quantity
+    cost: Quantity
+    approval_rate: float

@@ -1,0 +1,40 @@
+"""Everything that a run needs, apart from its address."""
+
+from dataclasses import dataclass
+
+from simlab.plan.fakes import Check, Route, Tool
+from simlab.plan.faults import Fault
+from simlab.plan.policy import Policy
+from simlab.plan.workload import Workload
+
+
+@dataclass
+class Promises:
+    """Thresholds that invariants judge by. Infinity promises nothing."""
+
+    cost: float
+    steps: float
+    output_tokens: float
+    deadline_s: float
+    tries: float
+    steps_without_progress: float
+    repeats: float
+    fallback_s: float
+    tier: int  # -1 for no floor
+
+
+@dataclass
+class Plan:
+    seed: int
+    workload: Workload
+    routes: list[Route]
+    tools: list[Tool]
+    checks: list[Check]
+    findings_tokens: int
+    redo_share: float
+    task_faults: list[Fault]
+    compaction_faults: list[Fault]
+    policy: Policy
+    promises: Promises
+    horizon_requests: int
+    horizon_s: float

@@ -1,0 +1,20 @@
+"""Amounts that are constant or vary from call to call."""
+
+import math
+from typing import final
+
+
+@final
+class Quantity:
+    """A constant, a lognormal (`sigma` above 0), or a list of values to resample."""
+
+    def __init__(self, median: float, sigma: float = 0.0, samples: list[float] | None = None):
+        self.median = median
+        self.sigma = sigma
+        self.samples = samples
+
+    def extreme(self, deviations: float) -> float:
+        """The value so many standard deviations out, or the furthest sample on that side."""
+        if self.samples is not None:
+            return max(self.samples) if deviations > 0 else min(self.samples)
+        return self.median * math.exp(self.sigma * deviations)

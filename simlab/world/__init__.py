@@ -1,0 +1,1 @@
+"""The fake models, tools, checks and people, and the record of what really happened."""

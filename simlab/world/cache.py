@@ -1,0 +1,45 @@
+"""The provider's prompt cache."""
+
+from typing import final
+
+from simlab.world.conversation import Conversation, Request
+from simlab.world.operations import ModelCall
+
+
+@final
+class _Entry:
+    def __init__(self, conversation: Conversation, tokens: int, used_at: float) -> None:
+        self.conversation = conversation
+        self.compactions = conversation.compactions
+        self.tokens = tokens
+        self.used_at = used_at
+
+
+@final
+class PromptCache:
+    """One entry a route: changing the model or the effort misses."""
+
+    def __init__(self, shared_prefix_tokens: int) -> None:
+        self._shared_prefix_tokens = shared_prefix_tokens
+        self._entries: dict[int, _Entry] = {}
+
+    def serve(self, request: Request, call: ModelCall) -> None:
+        model = request.route.model
+        conversation = request.conversation
+        if request.input_tokens < model.cache_min_tokens:
+            return
+        prefix = min(self._shared_prefix_tokens, conversation.prompt_tokens)
+        entry = self._entries.get(request.route.index)
+        if entry is not None and call.started - entry.used_at <= model.cache_ttl_s:
+            grew_from_it = (
+                entry.conversation is conversation
+                and entry.compactions == conversation.compactions
+                and request.input_tokens == conversation.tokens
+            )
+            prefix = entry.tokens if grew_from_it else conversation.prompt_tokens
+        if prefix >= model.cache_min_tokens:
+            call.cached_tokens = min(prefix, request.input_tokens)
+        call.written_tokens = request.input_tokens - call.cached_tokens
+        self._entries[request.route.index] = _Entry(
+            conversation, request.input_tokens, call.started
+        )

@@ -1,0 +1,103 @@
+"""What a request carries. The world decides each turn from this alone."""
+
+from typing import Final, cast, final
+
+from simlab.plan.fakes import Route
+from simlab.plan.faults import Cause, Effect
+from simlab.world.operations import ModelCall, Reply, Status, ToolResult, ToolTry
+
+SHORT_RESULT_TOKENS: Final = 20  # An error, a refusal or a job's status.
+_REFUSED: Final = Effect(Cause.TOOL_REFUSED)
+
+
+@final
+class Conversation:
+    """A message history, reduced to its size and to the results and findings still in it.
+
+    Masks have one bit for each of the task's slots. `flaws` stands for the text of the results,
+    which an agent passes on without being able to judge.
+    """
+
+    def __init__(self, prompt_tokens: int, offered_tools: int) -> None:
+        self.prompt_tokens = prompt_tokens
+        self.tokens = prompt_tokens
+        self.offered_tools = offered_tools
+        self.compactions = 0
+        self.has_findings = False
+        self.facts = 0
+        self.unanswered = 0
+        self.refused = 0
+        self.behind_pointer = 0
+        self.flaws: dict[int, Effect] = {}
+
+    def add_reply(self, reply: Reply) -> None:
+        self.tokens += reply.output_tokens
+
+    def add_result(self, result: ToolResult, max_tokens: float, keep_pointer: bool) -> None:
+        tried = cast(ToolTry, result)
+        slot = tried.call.slot
+        truncated = tried.tokens > max_tokens
+        self.tokens += int(max_tokens) if truncated else tried.tokens
+        if tried.status is not Status.OK:
+            self._mark_unanswered(slot, tried.trouble)
+            return
+        lost = tried.lost_if_truncated if truncated else None
+        if lost is not None and keep_pointer:
+            self.behind_pointer |= 1 << slot
+            return
+        self.facts |= 1 << slot
+        self.unanswered &= ~self.facts
+        self.behind_pointer &= ~self.facts
+        flaw = tried.trouble if tried.misleads else lost
+        if flaw is not None:
+            self.flaws[slot] = flaw
+        elif self.flaws:
+            self.flaws.pop(slot, None)
+
+    def add_refusal(self, reply: Reply) -> None:
+        slot = cast(ModelCall, reply).slot
+        self.tokens += SHORT_RESULT_TOKENS
+        self.refused |= 1 << slot
+        self._mark_unanswered(slot, _REFUSED)
+
+    def add_complaint(self) -> None:
+        """Tell the model that its last turn was of no use."""
+        self.tokens += SHORT_RESULT_TOKENS
+
+    def ask_for_evidence(self) -> None:
+        """Send the model back to the calls that brought nothing, refused ones included."""
+        self.add_complaint()
+        self.refused = 0
+
+    def add_findings(self, tokens: int, outdated_facts: int) -> None:
+        self.tokens += tokens
+        self.has_findings = True
+        self.refused = 0
+        self._forget(outdated_facts)
+
+    def replace_with_summary(self, summary: Reply) -> None:
+        self.tokens = self.prompt_tokens + summary.output_tokens
+        self.compactions += 1
+        self._forget(cast(ModelCall, summary).lost_facts)
+
+    def _mark_unanswered(self, slot: int, trouble: Effect | None) -> None:
+        if not self.facts >> slot & 1:
+            self.unanswered |= 1 << slot
+            if trouble is not None:
+                self.flaws[slot] = trouble
+
+    def _forget(self, facts: int) -> None:
+        self.facts &= ~facts
+        if self.flaws:
+            self.flaws = {slot: flaw for slot, flaw in self.flaws.items() if not facts >> slot & 1}
+
+
+@final
+class Request:
+    """With `summary_tokens`, a request for a summary, which is billed and advances nothing."""
+
+    def __init__(self, route: Route, conversation: Conversation, summary_tokens: int = 0) -> None:
+        self.route = route
+        self.conversation = conversation
+        self.input_tokens = conversation.tokens
+        self.summary_tokens = summary_tokens

@@ -1,0 +1,225 @@
+"""What an agent waits for. Each is also one span of the trace.
+
+`Reply`, `ToolResult`, `CheckResult` and `Decision` hold what a real agent would see. The world
+fills in subclasses that add the truth, so the type checker keeps a loop from reading it.
+"""
+
+import math
+from enum import Enum, IntEnum, auto
+from typing import final
+
+from mypy_extensions import i64
+
+from simlab.plan.fakes import Check, Route, Tool
+from simlab.plan.faults import Effect
+
+
+class Says(Enum):
+    TOOL_CALL = auto()
+    ANSWER = auto()
+    SUMMARY = auto()
+    EMPTY = auto()
+    TRUNCATED = auto()
+    MALFORMED_CALL = auto()
+    UNKNOWN_TOOL = auto()
+    CANNOT_ANSWER = auto()
+    SCRIPT_ENDED = auto()
+    ERROR = auto()
+
+
+class Failure(Enum):
+    """Why a request brought no reply."""
+
+    NONE = auto()
+    RATE_LIMIT = auto()
+    SERVER_ERROR = auto()
+    OVERLOADED = auto()
+    CONNECTION_LOST = auto()
+    TIMEOUT = auto()
+    QUOTA_EXHAUSTED = auto()
+    AUTH_ERROR = auto()
+    BAD_REQUEST = auto()
+    CONTEXT_OVERFLOW = auto()
+    UNSUPPORTED_EFFORT = auto()
+
+
+def closes_account(failure: Failure) -> bool:
+    """No request to that model will work again."""
+    return failure is Failure.QUOTA_EXHAUSTED or failure is Failure.AUTH_ERROR
+
+
+def rejects_request(failure: Failure) -> bool:
+    """That request will never work, though another may."""
+    return failure in (Failure.BAD_REQUEST, Failure.CONTEXT_OVERFLOW, Failure.UNSUPPORTED_EFFORT)
+
+
+class Status(Enum):
+    OK = auto()
+    EMPTY = auto()
+    PENDING = auto()
+    ERROR = auto()
+    TIMEOUT = auto()
+
+
+class Verdict(Enum):
+    PASS = auto()
+    FAIL = auto()
+    TIMEOUT = auto()
+    UNREADABLE = auto()
+    MISSING = auto()
+
+
+class Stop(IntEnum):
+    """Why a run ended."""
+
+    NONE = 0
+    VERIFIED = 1
+    ATTEMPT_LIMIT = 2
+    STEP_LIMIT = 3
+    TOKEN_LIMIT = 4
+    TIME_LIMIT = 5
+    COST_LIMIT = 6
+    REPEATED_ACTION = 7
+    NO_PROGRESS = 8
+    SAME_CHECK_FAILING = 9
+    COMPACTION_LOOP = 10
+    PROVIDER_ERROR = 11
+    CONTEXT_OVERFLOW = 12
+    OUTPUT_CAP = 13
+    EMPTY_REPLY = 14
+    NO_EVIDENCE = 15
+    SCRIPT_ENDED = 16
+    RUNAWAY = 17
+
+
+class Operation:
+    """Yield one to wait until `wake_at`; the world has settled it when the agent resumes."""
+
+    def __init__(self, started: float) -> None:
+        self.started = started
+        self.wake_at = started
+        self.cut_short = False
+        self.cost = 0.0
+
+    def give_up_at(self, deadline: float) -> None:
+        if deadline < self.wake_at:
+            self.wake_at = max(deadline, self.started)
+            self.cut_short = True
+
+
+@final
+class Pause(Operation):
+    def __init__(self, started: float, seconds: float, reason: str) -> None:
+        super().__init__(started)
+        self.wake_at = started + seconds
+        self.reason = reason
+
+
+class Reply(Operation):
+    def __init__(self, started: float, route: Route) -> None:
+        super().__init__(started)
+        self.route = route
+        self.says = Says.ERROR
+        self.failure = Failure.NONE
+        self.retry_after = 0.0
+        self.tool = -1
+        self.signature = -1  # Equal for calls of one tool with the same arguments.
+        self.input_tokens = 0  # As billed, cached and written ones included.
+        self.cached_tokens = 0
+        self.written_tokens = 0
+        self.reasoning_tokens = 0
+        self.output_tokens = 0
+
+    def give_up_if_silent(self, before_output_s: float, between_output_s: float) -> None:
+        raise NotImplementedError
+
+
+@final
+class Answer:
+    """The truth about something that an agent may hand in."""
+
+    def __init__(self, key: i64, attempt: int) -> None:
+        self.key = key
+        self.attempt = attempt
+        self.identity: i64 = key  # Equal for wrong answers that are the same answer.
+        self.flaw: Effect | None = None  # None if it is right.
+        self.unsupported = False  # Given although a call that it rests on visibly failed.
+        self.empty = False
+        self.checks_passed = 0  # One bit a check.
+        self.checks_run: list[int] = []
+
+
+@final
+class ModelCall(Reply):
+    def __init__(self, started: float, route: Route, context_tokens: int) -> None:
+        super().__init__(started, route)
+        self.context_tokens = context_tokens
+        self.trouble: Effect | None = None
+        self.struck: list[Effect] | None = None
+        self.generates_from = math.inf
+        self.first_output_at = math.inf
+        self.stalls_at = math.inf
+        self.would_end_at = math.inf
+        self.slot = -1
+        self.reads_page = False  # Follows the pointer left by a truncated result.
+        self.threshold = 0.0
+        self.threshold_lost = 0.0
+        self.degraded_by: Effect | None = None
+        self.lost_facts = 0
+        self.answer: Answer | None = None
+
+    def give_up_if_silent(self, before_output_s: float, between_output_s: float) -> None:
+        if self.first_output_at > self.started + before_output_s:
+            self.give_up_at(self.started + before_output_s)
+        else:
+            self.give_up_at(self.stalls_at + between_output_s)
+
+
+class ToolResult(Operation):
+    def __init__(self, started: float, tool: Tool) -> None:
+        super().__init__(started)
+        self.tool = tool
+        self.status = Status.OK
+        self.tokens = 0
+
+
+@final
+class ToolTry(ToolResult):
+    def __init__(self, started: float, tool: Tool, call: ModelCall) -> None:
+        super().__init__(started, tool)
+        self.call = call
+        self.trouble: Effect | None = None
+        self.struck: list[Effect] | None = None
+        self.misleads = False
+        self.lost_if_truncated: Effect | None = None
+        self.commits = 0  # How often this call has now taken effect, if this try did.
+        self.job_ends_at = math.inf
+        self.is_progress = False
+
+
+class CheckResult(Operation):
+    def __init__(self, started: float, check: Check) -> None:
+        super().__init__(started)
+        self.check = check
+        self.verdict = Verdict.PASS
+        self.tests_run = 0
+        self.tests_passed = 0
+
+
+@final
+class CheckRun(CheckResult):
+    def __init__(self, started: float, check: Check, answer: Answer) -> None:
+        super().__init__(started, check)
+        self.answer = answer
+        self.trouble: Effect | None = None
+        self.struck: list[Effect] | None = None
+
+
+@final
+class Decision(Operation):
+    """A person approves a call of `tool`, or, with no tool, takes the task over."""
+
+    def __init__(self, started: float, tool: Tool | None) -> None:
+        super().__init__(started)
+        self.tool = tool
+        self.approved = True

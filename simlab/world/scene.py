@@ -1,0 +1,58 @@
+"""Where a run stands, as every fake needs to know it."""
+
+from typing import Final, final
+
+from mypy_extensions import i64
+
+from simlab.plan.fakes import Cue
+from simlab.plan.plan import Plan
+from simlab.world import chance
+from simlab.world.task import Task
+
+_DRAWS_PER_STEP: Final = 1 << 28
+
+
+@final
+class Scene:
+    """The clock, the attempt under way, and the counters that address draws.
+
+    Counters start afresh at each step forward. So a fault that costs some extra calls leaves the
+    draws of every later step as they were.
+    """
+
+    def __init__(self, plan: Plan, task: Task, trial: int) -> None:
+        run_key = chance.derive(task.key, chance.TRIAL, trial)
+        self.plan = plan
+        self.task = task
+        self.now = 0.0
+        self.run_key: i64 = run_key
+        self.attempt = 0
+        self.attempt_key: i64 = chance.derive(run_key, chance.ATTEMPT, 0)
+        self.step: i64 = 0
+        self.request_counter: i64 = 0
+        self.generation_counter: i64 = 0
+        self.try_counter: i64 = 0
+        self._cues_used: dict[int, int] = {}
+
+    def advance(self) -> None:
+        self.step += 1
+        self._reset_counters()
+
+    def next_attempt(self) -> None:
+        self.attempt += 1
+        self.attempt_key = chance.derive(self.run_key, chance.ATTEMPT, self.attempt)
+        self.step = 0
+        self._reset_counters()
+
+    def next_cue(self, script: list[Cue]) -> Cue | None:
+        if not script:
+            return None
+        used = self._cues_used.get(id(script), 0)
+        self._cues_used[id(script)] = used + 1
+        return script[used] if used < len(script) else None
+
+    def _reset_counters(self) -> None:
+        first = self.step * _DRAWS_PER_STEP
+        self.request_counter = first
+        self.generation_counter = first
+        self.try_counter = first

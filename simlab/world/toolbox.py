@@ -1,0 +1,138 @@
+"""The fake tools, and the effects that they really had."""
+
+import math
+from typing import Final, final
+
+from simlab.plan.faults import Cause, Effect
+from simlab.world import chance
+from simlab.world.conversation import SHORT_RESULT_TOKENS
+from simlab.world.injector import Injector, with_cue
+from simlab.world.operations import ModelCall, Status, ToolTry
+from simlab.world.scene import Scene
+
+_TOO_SLOW: Final = Effect(Cause.TOOL_TIMEOUT)
+_DEFAULT_TIMEOUT_S: Final = 60.0
+
+
+def timed_out_after(timeout_s: float) -> float:
+    """How long a timeout fault takes: the caller's timeout, if it has one."""
+    return timeout_s if timeout_s < math.inf else _DEFAULT_TIMEOUT_S
+
+
+@final
+class Toolbox:
+    def __init__(self, scene: Scene, injector: Injector) -> None:
+        self._scene = scene
+        self._injector = injector
+        # All by call signature, within the attempt.
+        self._commits: dict[int, int] = {}
+        self._jobs: dict[int, tuple[Effect, float]] = {}
+        self._stale: dict[int, tuple[Effect, float]] = {}
+        self._obtained: set[int] = set()
+
+    def start(self, call: ModelCall, timeout_s: float, idempotency_key: bool) -> ToolTry:
+        scene = self._scene
+        tool = scene.plan.tools[call.tool]
+        scene.try_counter += 1
+        key, counter = scene.attempt_key, scene.try_counter
+        tried = ToolTry(scene.now, tool, call)
+        tried.wake_at += chance.draw(tool.latency, key, chance.TOOL_LATENCY, counter)
+        tried.tokens = int(
+            chance.draw(tool.result_tokens, key, chance.RESULT_TOKENS, counter) + 0.5
+        )
+        tried.cost = chance.draw(tool.cost, key, chance.TOOL_COST, counter)
+        if tool.faults:
+            tried.struck = self._injector.strike(tool.faults, tool.name, key, counter)
+        cue = scene.next_cue(tool.script)
+        if cue is not None:
+            tried.struck = with_cue(tried.struck, cue.effect)
+            tried.wake_at = scene.now + cue.delay if cue.delay >= 0.0 else tried.wake_at
+            tried.tokens = cue.tokens if cue.tokens >= 0 else tried.tokens
+
+        polls = bool(self._jobs) and call.signature in self._jobs
+        reached_tool = True
+        if tried.struck is not None:
+            reached_tool = self._disturb(tried, tried.struck, timeout_s)
+        if tried.status is Status.OK and (self._jobs or self._stale):
+            self._apply_lasting_effects(tried)
+        if reached_tool and not (tool.idempotent or polls or call.reads_page):
+            self._commit(tried, idempotency_key)
+        if tried.wake_at > scene.now + timeout_s:
+            # The tool goes on working after its caller has left, so the effect above stands.
+            tried.wake_at = scene.now + timeout_s
+            tried.trouble = tried.trouble if tried.status is Status.TIMEOUT else _TOO_SLOW
+            tried.status = Status.TIMEOUT
+        return tried
+
+    def settle(self, tried: ToolTry) -> None:
+        if tried.cut_short:
+            tried.status = Status.TIMEOUT
+        if tried.status is Status.OK:
+            known = len(self._obtained)
+            self._obtained.add(tried.call.signature)
+            tried.is_progress = len(self._obtained) > known
+        else:
+            tried.tokens = 0 if tried.status is Status.EMPTY else SHORT_RESULT_TOKENS
+
+    def close_attempt(self) -> None:
+        """The calls of a new attempt are new calls."""
+        self._obtained.clear()
+        if self._commits or self._jobs or self._stale:
+            self._commits, self._jobs, self._stale = {}, {}, {}
+
+    def _disturb(self, tried: ToolTry, struck: list[Effect], timeout_s: float) -> bool:
+        """Apply the faults. False if the call never took effect."""
+        for effect in struck:
+            cause = effect.cause
+            if cause is Cause.TOOL_TIMEOUT or cause is Cause.TOOL_HANG:
+                hangs = cause is Cause.TOOL_HANG
+                tried.wake_at = math.inf if hangs else tried.started + timed_out_after(timeout_s)
+                tried.status = Status.TIMEOUT
+            elif cause is Cause.TOOL_ERROR:
+                tried.status = Status.ERROR
+            elif cause is Cause.EMPTY_RESULT:
+                tried.status = Status.EMPTY
+            else:
+                continue
+            tried.trouble = effect
+            return effect.committed or cause is Cause.EMPTY_RESULT
+
+        signature = tried.call.signature
+        for effect in struck:
+            cause = effect.cause
+            if cause is Cause.WRONG_RESULT:
+                tried.misleads = True
+                tried.trouble = effect
+            elif cause is Cause.STALE_RESULT:
+                self._stale[signature] = (effect, tried.started + effect.duration)
+            elif cause is Cause.SLOW_JOB:
+                self._jobs.setdefault(signature, (effect, tried.started + effect.duration))
+            elif tried.call.reads_page:
+                continue
+            elif cause is Cause.OVERSIZED_RESULT:
+                tried.tokens = effect.tokens
+                tried.trouble = tried.trouble or effect
+            elif cause is Cause.LOST_IN_TRUNCATION:
+                tried.lost_if_truncated = effect
+        return True
+
+    def _apply_lasting_effects(self, tried: ToolTry) -> None:
+        signature = tried.call.signature
+        if signature in self._jobs:
+            job, ends_at = self._jobs[signature]
+            if tried.wake_at < ends_at:
+                tried.status = Status.PENDING
+                tried.trouble = job
+                tried.job_ends_at = ends_at
+                return
+        if signature in self._stale:
+            stale, fresh_at = self._stale[signature]
+            if tried.started <= fresh_at:
+                tried.misleads = True
+                tried.trouble = stale
+
+    def _commit(self, tried: ToolTry, idempotency_key: bool) -> None:
+        earlier = self._commits.get(tried.call.signature, 0)
+        if not (idempotency_key and earlier):
+            tried.commits = earlier + 1
+            self._commits[tried.call.signature] = tried.commits
