@@ -1,0 +1,118 @@
+"""One attempt: call the model and its tools until it answers or something stops it."""
+
+from collections.abc import Generator
+from typing import final
+
+from simlab.agent.budget import Budget
+from simlab.agent.calls import ModelCaller
+from simlab.agent.compaction import Compactor
+from simlab.agent.progress import ProgressGuard
+from simlab.agent.tools import call_tool
+from simlab.plan.policy import OnEmpty, Rung
+from simlab.world.conversation import Conversation
+from simlab.world.operations import Operation, Reply, Says, Status, Stop, ToolResult
+from simlab.world.world import World
+
+
+@final
+class Attempt:
+    def __init__(
+        self, world: World, budget: Budget, models: ModelCaller, rung: Rung, history: Conversation
+    ) -> None:
+        policy = world.plan.policy
+        progress, compaction = policy.progress, policy.compaction
+        self.stop = Stop.NONE  # Why it ended with no answer.
+        self._world = world
+        self._budget = budget
+        self._models = models
+        self._routes = rung.routes
+        self._history = history
+        self._efforts_down = 0
+        self._guard = None if progress is None else ProgressGuard(progress, policy.limits)
+        self._compactor = None if compaction is None else Compactor(compaction, rung.context_window)
+        self._answered_calls: set[int] | None = None
+        if progress is not None or compaction is not None:
+            self._answered_calls = set()
+
+    def run(self) -> Generator[Operation, None, Reply | None]:
+        world, history = self._world, self._history
+        while self._may_go_on():
+            if self._compactor is not None and self._compactor.is_due(history):
+                yield from self._compact(self._compactor)
+                if self.stop is not Stop.NONE:
+                    break
+            reply = yield from self._models.request(self._routes, history, self._efforts_down, 0)
+            if reply is None:
+                self.stop = self._models.stop
+                break
+            history.add_reply(reply)
+            if reply.says is Says.TOOL_CALL:
+                self._efforts_down = 0
+                result = yield from call_tool(world, self._budget, reply, history)
+                wait_s = self._after_result(reply.signature, result)
+                if wait_s > 0.0:
+                    pause = world.pause(wait_s, "waiting for a job")
+                    pause.give_up_at(world.plan.policy.deadline_s)
+                    yield pause
+            elif reply.says is Says.ANSWER or self._takes_as_answer(reply):
+                return reply
+            else:
+                self._after_useless_reply(reply)
+        return None
+
+    def _may_go_on(self) -> bool:
+        if self.stop is Stop.NONE and self._guard is not None:
+            self.stop = self._guard.before_call()
+            if self.stop is not Stop.NONE and self._world.now >= self._world.plan.policy.deadline_s:
+                self.stop = Stop.TIME_LIMIT
+        return self.stop is Stop.NONE
+
+    def _compact(self, compactor: Compactor) -> Generator[Operation, None, None]:
+        if compactor.is_thrashing():
+            self.stop = Stop.COMPACTION_LOOP
+            return
+        models = self._models
+        summary = yield from models.request(
+            self._routes, self._history, 0, compactor.summary_tokens
+        )
+        if summary is None:
+            self.stop = models.stop
+        else:
+            self._history.replace_with_summary(summary)
+            compactor.after_compaction()
+
+    def _after_result(self, signature: int, result: ToolResult | None) -> float:
+        """Tell the guards. Returns how long to wait before the next step."""
+        answered, guard = self._answered_calls, self._guard
+        if answered is None:
+            return 0.0
+        if result is not None and result.status is Status.OK and signature not in answered:
+            answered.add(signature)
+            if guard is not None:
+                guard.after_progress()
+            if self._compactor is not None:
+                self._compactor.after_progress()
+        elif guard is not None:
+            if result is not None:
+                return guard.after_fruitless_result(signature, result)
+            guard.after_stall(signature)
+        return 0.0
+
+    def _takes_as_answer(self, reply: Reply) -> bool:
+        empty = reply.says is Says.EMPTY or reply.says is Says.TRUNCATED
+        return empty and self._world.plan.policy.on_empty is OnEmpty.ACCEPT
+
+    def _after_useless_reply(self, reply: Reply) -> None:
+        says, on_empty = reply.says, self._world.plan.policy.on_empty
+        if says is Says.CANNOT_ANSWER:
+            self.stop = Stop.NO_EVIDENCE
+        elif says is Says.SCRIPT_ENDED:
+            self.stop = Stop.SCRIPT_ENDED
+        elif says is Says.MALFORMED_CALL or says is Says.UNKNOWN_TOOL:
+            self._history.add_complaint()
+        elif on_empty is OnEmpty.STOP:
+            self.stop = Stop.OUTPUT_CAP if says is Says.TRUNCATED else Stop.EMPTY_REPLY
+        elif on_empty is OnEmpty.LOWER_EFFORT and says is Says.TRUNCATED:
+            self._efforts_down = min(self._efforts_down + 1, len(self._world.plan.routes))
+        if self._guard is not None:
+            self._guard.after_stall(reply.signature)

@@ -1,0 +1,98 @@
+"""One request to a model: budgets first, then tries and fallbacks until a reply comes."""
+
+import math
+from collections.abc import Generator
+from typing import final
+
+from simlab.agent.budget import Budget
+from simlab.agent.fallback import Fallback
+from simlab.agent.retry import Retries
+from simlab.plan.fakes import Route
+from simlab.world.conversation import Conversation, Request
+from simlab.world.operations import Failure, Operation, Reply, Says, Stop
+from simlab.world.world import World
+
+
+@final
+class ModelCaller:
+    def __init__(self, world: World, budget: Budget) -> None:
+        policy = world.plan.policy
+        rules = policy.fallback
+        self.stop = Stop.NONE  # Why the last request brought no reply.
+        self._world = world
+        self._policy = policy
+        self._budget = budget
+        self._fallback = None if rules is None else Fallback(rules, policy.provider)
+
+    def request(
+        self,
+        routes: list[Route],
+        conversation: Conversation,
+        efforts_down: int,
+        summary_tokens: int,
+    ) -> Generator[Operation, None, Reply | None]:
+        world, fallback = self._world, self._fallback
+        if fallback is not None:
+            routes = fallback.order(routes, world.now)
+        self.stop = Stop.PROVIDER_ERROR
+        for position in range(len(routes)):
+            route = routes[position]
+            is_last = position == len(routes) - 1
+            retries: Retries | None = None
+            delay = 0.0 if fallback is None else fallback.not_before(route) - world.now
+            while delay < math.inf:
+                if delay > 0.0:
+                    if world.now + delay >= self._policy.limits.time_s:
+                        self.stop = Stop.TIME_LIMIT
+                        break
+                    yield world.pause(delay, "back-off")
+                self.stop = self._budget.before_call(world.now)
+                if self.stop is not Stop.NONE:
+                    return None
+
+                reply = self._send(route, conversation, efforts_down, summary_tokens)
+                yield reply
+                self._budget.count_reply(reply)
+                if reply.says is not Says.ERROR:
+                    if fallback is not None:
+                        fallback.after_reply(route)
+                    return reply
+
+                self.stop = self._stop_for(reply)
+                retries = retries or Retries(self._policy.provider)
+                next_delay = retries.delay_after(reply)
+                if fallback is not None:
+                    fallback.after_failure(route, reply)
+                    if not is_last and fallback.is_open(route, world.now):
+                        break
+                delay = math.inf if next_delay is None else next_delay
+            if fallback is not None and not is_last:
+                fallback.after_leaving(route)
+        return None
+
+    def _send(
+        self, route: Route, conversation: Conversation, efforts_down: int, summary_tokens: int
+    ) -> Reply:
+        world, rules = self._world, self._policy.provider
+        for _ in range(efforts_down):
+            route = world.plan.routes[route.lower]
+        request = Request(route, conversation, summary_tokens)
+        if (
+            summary_tokens > 0
+            and request.input_tokens + summary_tokens > route.model.context_window
+        ):
+            # The history is already too long to summarise whole, so its oldest part is left out.
+            request.input_tokens = max(0, int(route.model.context_window) - summary_tokens)
+        reply = world.send(request)
+        reply.give_up_at(min(self._policy.deadline_s, world.now + rules.timeout_s))
+        if rules.idle_timeout_s < math.inf:
+            thinking_s = route.longest_silence_s if rules.allow_for_thinking else 0.0
+            reply.give_up_if_silent(rules.idle_timeout_s + thinking_s, rules.idle_timeout_s)
+        return reply
+
+    def _stop_for(self, reply: Reply) -> Stop:
+        if reply.wake_at >= self._policy.deadline_s:
+            return Stop.TIME_LIMIT
+        if reply.failure is Failure.CONTEXT_OVERFLOW:
+            return Stop.CONTEXT_OVERFLOW
+        return Stop.PROVIDER_ERROR

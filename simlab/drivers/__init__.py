@@ -1,0 +1,1 @@
+"""What makes time pass, and the loop over a batch of runs."""

@@ -1,0 +1,32 @@
+"""One run from start to end, as a sequence of waits that any driver can serve."""
+
+from collections.abc import Generator
+
+from simlab.agent.loop import ReferenceLoop
+from simlab.world.operations import Operation, Stop
+from simlab.world.world import World
+
+
+def episode(world: World) -> Generator[float, None, None]:
+    """Yields each virtual time, counted from the run's start, at which to be resumed."""
+    loop = ReferenceLoop(world)
+    horizon_s = world.plan.horizon_s
+    runaway = False
+    operation: Operation
+    for operation in loop.run():
+        if not world.within_horizon(operation):
+            runaway = True
+            break
+        runaway = operation.wake_at > horizon_s
+        operation.give_up_at(horizon_s)
+        yield operation.wake_at
+        world.settle(operation)
+        if runaway:
+            break
+    world.finish(Stop.RUNAWAY if runaway else loop.stop, loop.answer, loop.budget.model_cost)
+
+    person = world.plan.policy.handoff
+    if person is not None and world.stop is not Stop.VERIFIED:
+        handoff = world.hand_off(person)
+        yield handoff.wake_at
+        world.settle(handoff)
