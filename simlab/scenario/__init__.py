@@ -1,0 +1,1 @@
+"""The scenario format: reading it, checking it, and resolving it into plans."""

@@ -1,0 +1,94 @@
+"""Plain scenario data that remembers where each key was written."""
+
+import math
+import numbers
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from simlab.scenario.errors import KeyPath, ScenarioError, SettingError, show
+
+MAX_DEPTH = 40
+
+Data = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Origin:
+    source: str
+    line: int | None = None
+    folder: Path = Path()  # What file names written here are relative to.
+
+    def __str__(self) -> str:
+        return self.source if self.line is None else f"{self.source}:{self.line}"
+
+
+@dataclass
+class Document:
+    data: Data
+    origins: dict[KeyPath, Origin] = field(default_factory=dict)  # Holds the root, `()`.
+
+    def origin(self, path: KeyPath) -> Origin:
+        return self.origins[self._written_part(path)]
+
+    def error(self, problem: SettingError) -> ScenarioError:
+        path = problem.path
+        if path[:1] == ("policies",):
+            inherited = ("defaults", *path[2:])
+            if len(self._written_part(inherited)) + 1 > max(len(self._written_part(path)), 2):
+                path = inherited
+        key = f"{dotted(path)}: " if path else ""
+        return ScenarioError(f"{self.origin(path)}: {key}{problem}")
+
+    def under(self, winner: "Document") -> "Document":
+        return Document(merge(self.data, winner.data), self.origins | winner.origins)
+
+    def _written_part(self, path: KeyPath) -> KeyPath:
+        while path not in self.origins:
+            path = path[:-1]
+        return path
+
+
+def dotted(path: KeyPath) -> str:
+    return ".".join(str(key) for key in path)
+
+
+def merge(base: Any, winner: Any) -> Any:
+    """Mapping by mapping. A distribution in another form replaces the one below it."""
+    if not isinstance(base, dict) or not isinstance(winner, dict):
+        return winner
+    merged = without_rivals(base, winner)
+    for key, value in winner.items():
+        merged[key] = merge(merged.get(key), value) if key != "route" else value
+    return merged
+
+
+def without_rivals(base: Data, keys: Data) -> Data:
+    """A copy of `base` less what can't stand beside `keys`."""
+    if "between" in base or "between" in keys or "samples" in base or "samples" in keys:
+        return {}
+    rivals = {"sigma": "p95", "p95": "sigma"}
+    return {key: value for key, value in base.items() if rivals.get(key) not in keys}
+
+
+def plain(value: object, path: KeyPath = ()) -> Any:
+    """A copy of Python data in the types that a file would give."""
+    if len(path) > MAX_DEPTH:
+        raise SettingError(path[:3], f"nested more than {MAX_DEPTH} levels deep")
+    if value is None or isinstance(value, str | bool):
+        return value
+    if isinstance(value, Mapping):
+        return {str(key): plain(item, (*path, str(key))) for key, item in value.items()}
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    if isinstance(value, numbers.Real):
+        return float(value) if math.isfinite(value) else str(value)
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "tolist"):
+        return plain(value.tolist(), path)
+    if isinstance(value, Sequence):
+        return [plain(item, (*path, index)) for index, item in enumerate(value)]
+    raise SettingError(path, f"expected text, a number, a list or a mapping, not {show(value)}")

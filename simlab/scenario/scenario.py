@@ -1,0 +1,161 @@
+"""A scenario that has been read, resolved and checked."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from simlab.plan.plan import Plan
+from simlab.scenario import overrides
+from simlab.scenario.build.names import Names
+from simlab.scenario.build.plans import build_plans
+from simlab.scenario.build.workload import build_listed
+from simlab.scenario.document import Data, Document, Origin, plain
+from simlab.scenario.errors import ScenarioError, SettingError, unknown
+from simlab.scenario.includes import open_scenario, with_includes
+from simlab.scenario.prices import with_prices
+from simlab.scenario.schema.root import ScenarioSpec, validate
+from simlab.scenario.schema.workload import MAX_RUNS
+from simlab.scenario.task_list import parse_rows, read_task_list
+from simlab.scenario.unsure import DRAWS, at_draw, find_unsure, substitute
+
+DEFAULT_TASKS = 10_000
+MAX_POLICIES = 200
+MAX_CLASSES = 1000
+
+
+class Scenario:
+    """Build one with `simlab.load`."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self.folder = document.origin(()).folder.resolve()
+        try:
+            self._data, self.task_rows = self._split_off_task_list(with_prices(document.data))
+            self.unsure = find_unsure(self._data)
+            self.spec = validate(substitute(self._data, self.unsure))
+            self.tasks = self.spec.workload.tasks or len(self.task_rows) or DEFAULT_TASKS
+            self._refuse_too_much_work()
+            self._listed = build_listed(self.task_rows, Names(self.spec))
+            self._draws = [self._build(self.spec)]
+            if self.unsure:
+                self._draws = [self._build(self._spec_at(draw)) for draw in range(DRAWS)]
+        except SettingError as problem:
+            raise document.error(problem) from None
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def seed(self) -> int:
+        return self.spec.seed
+
+    @property
+    def trials(self) -> int:
+        return self.spec.trials
+
+    @property
+    def policies(self) -> list[str]:
+        return list(self.spec.policies)
+
+    def plans(self, policy: str) -> list[Plan]:
+        """One for each parameter draw."""
+        if policy not in self.spec.policies:
+            raise ScenarioError(unknown("policy", policy, self.policies))
+        return [plans[policy] for plans in self._draws]
+
+    def with_settings(self, settings: Mapping[str, Any]) -> "Scenario":
+        """A changed copy. Keys are dotted paths, as for `--set`."""
+        return Scenario(overrides.with_settings(self._document, settings)) if settings else self
+
+    def to_dict(self) -> Data:
+        """The scenario with its includes, prices and task list written in; `load` accepts it."""
+        data: Data = plain(self._data)
+        if self.task_rows:
+            data["workload"]["task_list"] = plain(self.task_rows)
+        return data
+
+    def __repr__(self) -> str:
+        return f"<Scenario {self.name}: {self.tasks:,} tasks, policies {', '.join(self.policies)}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Scenario, (Document(self.to_dict(), {(): Origin(self.name, None, self.folder)}),)
+
+    def _spec_at(self, draw: int) -> ScenarioSpec:
+        return validate(substitute(self._data, at_draw(self.unsure, self.seed, draw)))
+
+    def _build(self, spec: ScenarioSpec) -> dict[str, Plan]:
+        return build_plans(spec, self._listed, list(self.unsure), self.folder)
+
+    def _split_off_task_list(self, data: Data) -> tuple[Data, list[Data]]:
+        """A long list is checked once, not once for each parameter draw."""
+        workload = data.get("workload")
+        if not isinstance(workload, dict):
+            return data, []
+        path = ("workload", "task_list")
+        if str(workload.get("tasks")).lower().endswith((".csv", ".jsonl")):
+            raise SettingError(("workload", "tasks"), "is a count; name a file under `task_list`")
+        workload = dict(workload)
+        source, origin = workload.pop("task_list", None), self._document.origin(path)
+        if source is None:
+            return data, []
+        if isinstance(source, str):
+            if not os.path.exists(origin.folder / source):
+                raise SettingError(path, f"no file `{origin.folder / source}`")
+            rows = read_task_list(origin.folder / source)
+        elif isinstance(source, list) and all(isinstance(row, dict) for row in source):
+            places = (
+                f"{self._document.origin((*path, at))}: task {at + 1}" for at in range(len(source))
+            )
+            rows = parse_rows(zip(places, source, strict=True), str(origin))
+        else:
+            raise SettingError(path, "expected a file name, or a list of mappings")
+        if not workload.get("classes"):
+            spellings = {
+                row["class"].casefold(): row["class"] for row in reversed(rows) if "class" in row
+            }
+            workload["classes"] = {name: {} for name in sorted(spellings.values())}
+        return data | {"workload": workload}, rows
+
+    def _refuse_too_much_work(self) -> None:
+        if len(self.policies) > MAX_POLICIES:
+            raise SettingError(("policies",), f"more than the limit of {MAX_POLICIES} policies")
+        if len(self.spec.workload.classes) > MAX_CLASSES:
+            raise SettingError(("workload", "classes"), f"more than the limit of {MAX_CLASSES:,}")
+        runs = self.tasks * self.trials * len(self.policies)
+        if runs > MAX_RUNS:
+            raise SettingError(
+                ("workload", "tasks"),
+                f"tasks x trials x policies is {runs:,} runs; the limit is {MAX_RUNS:,}",
+            )
+
+
+Source = str | os.PathLike[str] | Mapping[str, Any] | Scenario
+
+
+def load(
+    source: Source,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    tasks: int | str | None = None,
+    trials: int | str | None = None,
+    seed: int | None = None,
+) -> Scenario:
+    """Read a file, a bundled scenario by name, or a mapping with the same keys.
+
+    `settings` changes values by dotted key. Bad input raises `ScenarioError`.
+    """
+    sizes = {"workload.tasks": tasks, "trials": trials, "seed": seed}
+    changes = dict(settings or {}) | {key: size for key, size in sizes.items() if size is not None}
+    if isinstance(source, Scenario):
+        return source.with_settings(changes)
+    if isinstance(source, Mapping):
+        document = Document({}, {(): Origin("scenario")})
+        try:
+            document.data = plain(source)
+        except SettingError as problem:
+            raise document.error(problem) from None
+        document = with_includes(document, [])
+    else:
+        document = open_scenario(os.fspath(source))
+    return Scenario(overrides.with_settings(document, changes))

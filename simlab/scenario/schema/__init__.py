@@ -1,0 +1,1 @@
+"""Every key of a scenario, with its type, default and meaning."""

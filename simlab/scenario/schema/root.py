@@ -1,0 +1,103 @@
+"""The top level of a scenario."""
+
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, ValidationError
+
+from simlab.scenario.document import Data, merge
+from simlab.scenario.errors import SettingError, show
+from simlab.scenario.schema.expect import ExpectSpec
+from simlab.scenario.schema.fakes import ModelSpec, ToolSpec, VerifierSpec
+from simlab.scenario.schema.faults import FaultSpec
+from simlab.scenario.schema.policy import RECOMMENDED, PolicySpec
+from simlab.scenario.schema.values import Named, Names, Spec, Text, one_or_many
+from simlab.scenario.schema.workload import RunCount, WorkloadSpec
+from simlab.scenario.unsure import Unsure
+
+_EXPECTED = {
+    "dict_type": "a mapping",
+    "list_type": "a list",
+    "tuple_type": "a list of two",
+    "bool_type": "`true` or `false`",
+    "bool_parsing": "`true` or `false`",
+    "int_type": "a whole number",
+    "int_parsing": "a whole number",
+    "int_from_float": "a whole number",
+}
+
+
+class ScenarioSpec(Spec):
+    name: Text = "scenario"
+    """By default, the file's name."""
+    description: Text | None = None
+    """The question that it answers."""
+    include: Names = Field(default_factory=list)
+    """Files, relative to this one, or bundled names. This file's keys win, mapping by mapping."""
+    seed: int = Field(default=1, ge=0, lt=2**63)
+    """Fixes every draw."""
+    trials: RunCount = 1
+    """Runs of each task under each policy."""
+    workload: WorkloadSpec = Field(default_factory=WorkloadSpec)
+    """The tasks."""
+    models: Named[ModelSpec] = Field(default_factory=dict)
+    """Fake models, by name."""
+    tools: Named[ToolSpec] = Field(default_factory=dict)
+    """Fake tools, by name."""
+    verifier: VerifierSpec = Field(default_factory=VerifierSpec)
+    """By default perfect, free and instant."""
+    faults: Annotated[list[FaultSpec], BeforeValidator(one_or_many), Field(max_length=1000)] = (
+        Field(default_factory=list)
+    )
+    """What goes wrong, and when."""
+    defaults: PolicySpec = Field(default_factory=PolicySpec)
+    """Merged under every policy."""
+    policies: Named[PolicySpec] = Field(default_factory=dict)
+    """The loops to compare, by name."""
+    expect: Named[ExpectSpec] = Field(default_factory=dict)
+    """What `simlab check` requires, by policy."""
+
+
+def _with_defaults(data: Data) -> Data:
+    policies, defaults = data.get("policies"), data.get("defaults")
+    if not isinstance(policies, dict):
+        return data
+    merged = {}
+    for name, own in policies.items():
+        policy = merge(defaults, {} if own is None else own)
+        if isinstance(policy, dict) and str(policy.get("controls")).lower() == "recommended":
+            policy = merge(RECOMMENDED, policy)
+        merged[name] = policy
+    return data | {"policies": merged}
+
+
+def validate(data: Data) -> ScenarioSpec:
+    """Raises SettingError for the first thing that is wrong."""
+    try:
+        return ScenarioSpec.model_validate(_with_defaults(data))
+    except ValidationError as errors:
+        raise first_problem(errors) from None
+
+
+def first_problem(errors: ValidationError) -> SettingError:
+    error = errors.errors(include_url=False)[0]
+    path, cause = error["loc"], error.get("ctx", {}).get("error")
+    if isinstance(cause, SettingError):
+        return SettingError(path + cause.path, str(cause))
+    if isinstance(error["input"], Unsure) and "not `between" in str(cause or "not `between"):
+        return SettingError(path, "this setting can't be `between`")
+    if cause is not None:
+        return SettingError(path, str(cause))
+    if error["type"] == "missing":
+        return SettingError(path[:-1], f"`{path[-1]}` is missing")
+    if error["type"] in _EXPECTED:
+        return SettingError(
+            path, f"expected {_EXPECTED[error['type']]}, not {show(error['input'])}"
+        )
+    return SettingError(path, error["msg"][0].lower() + error["msg"][1:])
+
+
+def json_schema() -> dict[str, Any]:
+    """For editors. Nothing at the top is required, since includes and defaults may supply it."""
+    from simlab.scenario.schema.for_editors import EditorSchema
+
+    return ScenarioSpec.model_json_schema(schema_generator=EditorSchema)

@@ -1,0 +1,133 @@
+"""The scenario that `simlab init` writes."""
+
+import math
+from collections.abc import Callable
+
+from simlab.scenario import units
+from simlab.scenario.errors import ScenarioError
+from simlab.scenario.schema.values import sigma_from_p95, within
+
+_STARTER = """\
+# Every number here is illustrative: put in your own, then `simlab run` this file.
+# What you leave out is off, free and instant. Write a guess as {between: [60%, 70%]}.
+description: Which effort is cheapest per success?
+
+workload:
+  tasks: 10k
+  volume: 50k  # tasks a month, for a verdict in dollars
+  classes:
+    bugfix: {tool_calls: 6, prompt_tokens: 4k}
+
+models:
+  coder:
+    price: {input: 2, cached_input: 0.2, output: 10}  # USD a million tokens, or a model name
+    first_token: {median: 0.6s, p95: 1.2s}
+    tokens_per_second: 80
+    output_tokens: 150
+    efforts:  # accuracy is success at the first attempt; tokens are for each call
+      low: {accuracy: 55%, reasoning_tokens: {median: 300, p95: 800}}
+      high: {accuracy: 72%, reasoning_tokens: {median: 1200, p95: 3200}}
+
+tools:
+  search: {latency: {median: 1.5s, p95: 6s}, result_tokens: 500, idempotent: true}
+
+verifier: {false_reject: 2%, false_accept: 3%, latency: 20s}
+
+faults:
+  - {kind: tool_timeout, rate: 2%}
+
+defaults:  # shared by the policies
+  controls: recommended  # 30 steps, 400k output tokens, 15 minutes, tool timeouts and guards
+  limits: {attempts: 3}
+
+policies:
+  low: {route: coder@low}
+  high: {route: coder@high}
+  ladder: {route: {ladder: [coder@low, coder@high]}}
+"""
+
+_FROM_DASHBOARD = """\
+# `today` reproduces your dashboard: {figures}.
+# One model call stands for a whole run, so its tokens and price are not real ones.
+description: Would a retry, another effort or an escalation be cheaper per success than today?
+
+workload:
+  tasks: 20k
+  # volume: 50k  # tasks a month, for a verdict in dollars
+
+models:
+  agent:
+    basis: >-
+      `today` is from your dashboard, with cost taken to grow with latency. `lower` and `higher`
+      are illustrative: about 1.8 times the cost and 6 to 11 points of success for each level.
+    price: {{output: {price:.6g}}}
+{speed}    efforts:
+      lower:
+        accuracy: {{between: [{lower[0]:.2%}, {lower[1]:.2%}]}}
+        output_tokens: {{median: {{between: [4800, 6600]}}, sigma: {sigma:.4f}}}
+      today:
+        accuracy: {success:.4g}
+        output_tokens: {{median: 10000, sigma: {sigma:.4f}}}
+      higher:
+        accuracy: {{between: [{higher[0]:.2%}, {higher[1]:.2%}]}}
+        output_tokens: {{median: {{between: [15000, 21000]}}, sigma: {sigma:.4f}}}
+
+# Retries and escalation need a check that tells failure from success. Say how good yours is:
+# verifier: {{false_reject: 2%, false_accept: 10%}}
+
+defaults:
+  controls: recommended
+  retry: restart
+  limits: {{attempts: 1, time: none, output_tokens: none}}  # your figures include your limits
+
+policies:
+  today: {{route: agent@today}}
+  retry: {{route: agent@today, limits: {{attempts: 2}}}}
+  lower: {{route: agent@lower}}
+  higher: {{route: agent@higher}}
+  escalate: {{route: {{ladder: [agent@lower, agent@today]}}, limits: {{attempts: 2}}}}
+"""
+
+_MEDIAN_TOKENS = 10_000
+
+Typed = str | float | None
+
+
+def _read(name: str, typed: Typed, parse: Callable[[object], float]) -> float:
+    try:
+        return parse(typed)
+    except ValueError as error:
+        raise ScenarioError(f"{name}: {error}") from None
+
+
+def starter(cost: Typed = None, success: Typed = None, p50: Typed = None, p95: Typed = None) -> str:
+    """The text of a starter scenario; given cost per run and success rate, one that matches them."""
+    if cost is None and success is None and p50 is None and p95 is None:
+        return _STARTER
+    if cost is None or success is None:
+        raise ScenarioError("give both cost (USD per run) and success; p50 and p95 are optional")
+    if p95 is not None and p50 is None:
+        raise ScenarioError("p95 needs p50 beside it")
+    cost_usd = _read("cost", cost, within(units.money, 0, 1e6))
+    rate = _read("success", success, units.probability)
+    figures = f"${cost_usd:g} a run, {rate * 100:g}% success"
+    sigma, speed = 0.0, ""
+    if p50 is not None:
+        median_s = _read("p50", p50, within(units.duration, 0.001, 3600 * 4))
+        figures += f", p50 {median_s:g}s"
+        speed = f"    tokens_per_second: {_MEDIAN_TOKENS / median_s:.7g}\n"
+        if p95 is not None:
+            tail_s = _read("p95", p95, units.duration)
+            figures += f", p95 {tail_s:g}s"
+            sigma = _read("p95", p95, lambda _: sigma_from_p95(median_s, tail_s))
+    # Near 0 or 100% there is less room to move than the usual 6 to 11 points.
+    down, up = min(1.0, rate / 0.22), min(1.0, (1 - rate) / 0.22)
+    return _FROM_DASHBOARD.format(
+        figures=figures,
+        price=cost_usd * 1e6 / (_MEDIAN_TOKENS * math.exp(sigma**2 / 2)),
+        speed=speed,
+        sigma=sigma,
+        success=rate,
+        lower=(rate - 0.11 * down, rate - 0.06 * down),
+        higher=(rate + 0.06 * up, rate + 0.11 * up),
+    )

@@ -1,0 +1,42 @@
+"""Functions that a scenario names as `module:function`."""
+
+import importlib
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from simlab.scenario.errors import KeyPath, SettingError
+from simlab.scenario.unsure import stable_key
+
+
+def _module(name: str, folder: Path) -> ModuleType:
+    file = (folder / f"{name.replace('.', '/')}.py").resolve()
+    if not file.is_file():
+        return importlib.import_module(name)
+    # Named by its place and content, so that two scenarios' `faults.py` are never confused.
+    unique_name = f"_simlab_user_{stable_key(str(file), file.read_bytes()):x}"
+    if unique_name not in sys.modules:
+        module = ModuleType(unique_name)
+        module.__file__ = str(file)
+        sys.modules[unique_name] = module
+        try:
+            exec(compile(file.read_bytes(), file, "exec"), module.__dict__)
+        except BaseException:
+            del sys.modules[unique_name]
+            raise
+    return sys.modules[unique_name]
+
+
+def find_function(reference: str, folder: Path, path: KeyPath) -> Callable[..., Any]:
+    """Looks beside the scenario first, then among installed modules."""
+    module_name, _, function_name = reference.partition(":")
+    try:
+        function = getattr(_module(module_name.strip(), folder), function_name.strip())
+    except Exception as error:
+        message = f"can't load `{reference}`: {type(error).__name__}: {error}"
+        raise SettingError(path, message) from error
+    if not callable(function):
+        raise SettingError(path, f"`{reference}` is not a function")
+    return function  # type: ignore[no-any-return]
