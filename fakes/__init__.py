@@ -1,0 +1,1 @@
+"""Bundled profiles of models, tools and verifiers, and scripts."""

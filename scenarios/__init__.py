@@ -1,0 +1,1 @@
+"""Bundled scenarios, each answering one question."""

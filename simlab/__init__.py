@@ -1,0 +1,52 @@
+"""An offline simulation and fault-injection testbed for LLM agent loops."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from simlab.version import VERSION as __version__  # noqa: N811
+
+if TYPE_CHECKING:
+    from simlab.analysis.intervals import Estimate
+    from simlab.result import Result, run
+    from simlab.scenario.bundled import catalogue
+    from simlab.scenario.errors import ScenarioError
+    from simlab.scenario.scenario import Scenario, load
+    from simlab.scenario.schema.root import json_schema
+    from simlab.scenario.starter import starter
+
+# Imported on first use, so that `simlab --help` doesn't wait for NumPy and pydantic.
+_HOMES = {
+    "Estimate": "analysis.intervals",
+    "Result": "result",
+    "Scenario": "scenario.scenario",
+    "ScenarioError": "scenario.errors",
+    "catalogue": "scenario.bundled",
+    "json_schema": "scenario.schema.root",
+    "load": "scenario.scenario",
+    "run": "result",
+    "starter": "scenario.starter",
+}
+
+__all__ = [
+    "Estimate",
+    "Result",
+    "Scenario",
+    "ScenarioError",
+    "__version__",
+    "catalogue",
+    "json_schema",
+    "load",
+    "run",
+    "starter",
+]
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'simlab' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"simlab.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

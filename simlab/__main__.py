@@ -1,0 +1,3 @@
+from simlab.cli.app import main
+
+main()

@@ -1,0 +1,159 @@
+"""Paired differences between policies, and what they allow one to conclude."""
+
+import math
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Literal
+
+import numpy as np
+
+from simlab.analysis import intervals
+from simlab.analysis.intervals import ALPHA, Bounds, Estimate, Floats
+from simlab.analysis.metrics import Sample
+
+DEFAULT_MARGIN = 0.02
+
+Verdict = Literal["better", "worse", "equivalent", "trade_off", "inconclusive"]
+Direction = Literal["lower", "higher", "same", "unknown"]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`policy` against `against`. Of the two, `policy` has the lower cost per success.
+
+    Intervals are 95% for each pair alone. The verdict and the two directions are stricter: they
+    allow for the number of pairs compared.
+    """
+
+    policy: str
+    against: str
+    verdict: Verdict
+    cost_direction: Direction
+    success_direction: Direction
+    cost_per_success_change: Estimate
+    """Relative: -0.12 is 12% cheaper."""
+    success_rate_difference: Estimate
+    cost_per_run_difference: Estimate
+    latency_mean_difference: Estimate
+
+
+@dataclass(frozen=True)
+class _Measure:
+    """A metric on the scale that it is compared on."""
+
+    value: float
+    errors: Floats
+    unseen: float
+    deviations: Floats | None
+
+    @staticmethod
+    def of(sample: Sample, name: str) -> "_Measure":
+        value, errors = sample.errors(name)
+        probed = sample.probed(name)
+        if name != "cost_per_success":
+            unseen = 1 / sample.tasks if name == "success_rate" else 0.0
+            return _Measure(value, errors, unseen, probed and probed[1] - probed[0])
+        solved = sample.columns["success"].reshape(sample.tasks, -1).any(axis=1).sum()
+        with np.errstate(divide="ignore", invalid="ignore"):
+            deviations = probed and np.nan_to_num(
+                np.log(probed[1] / probed[0]), nan=0.0, posinf=1e150
+            )
+            return _Measure(
+                float(np.log(value)), errors / (value or 1), 1 / max(int(solved), 1), deviations
+            )
+
+    def minus(self, other: "_Measure", *alphas: float) -> tuple[float, list[Bounds]]:
+        difference = self.value - other.value
+        if not math.isfinite(difference):
+            return difference, [(difference, difference)] * len(alphas)
+        errors, unseen = self.errors - other.errors, max(self.unseen, other.unseen)
+        deviations = None
+        if self.deviations is not None and other.deviations is not None:
+            deviations = self.deviations - other.deviations
+        halves = [intervals.margin(errors, alpha, unseen) for alpha in alphas]
+        return difference, [
+            intervals.widened(difference, (difference - half, difference + half), deviations, alpha)
+            for half, alpha in zip(halves, alphas, strict=True)
+        ]
+
+
+_COMPARED = ("cost_per_success", "success_rate", "cost_per_run", "latency_mean")
+
+
+def compare_all(samples: dict[str, Sample], margin: float = DEFAULT_MARGIN) -> list[Comparison]:
+    if len(samples) < 2:
+        return []
+    measures = {
+        policy: {name: _Measure.of(sample, name) for name in _COMPARED}
+        for policy, sample in samples.items()
+    }
+
+    def cheapest_first(policy: str) -> tuple[float, float]:
+        cost = measures[policy]["cost_per_success"].value
+        return math.inf if math.isnan(cost) else cost, -measures[policy]["success_rate"].value
+
+    pairs = list(combinations(sorted(samples, key=cheapest_first), 2))
+    return [
+        _compare(policy, against, measures[policy], measures[against], ALPHA / len(pairs), margin)
+        for policy, against in pairs
+    ]
+
+
+def _compare(
+    policy: str,
+    against: str,
+    ours: dict[str, _Measure],
+    theirs: dict[str, _Measure],
+    strict_alpha: float,
+    margin: float,
+) -> Comparison:
+    def difference(name: str) -> tuple[float, list[Bounds]]:
+        return ours[name].minus(theirs[name], ALPHA, strict_alpha)
+
+    def estimate(name: str) -> Estimate:
+        value, (bounds,) = ours[name].minus(theirs[name], ALPHA)
+        return Estimate.of(value, bounds)
+
+    log_ratio, (cost_bounds, strict_cost) = difference("cost_per_success")
+    success, (success_bounds, strict_success) = difference("success_rate")
+    if ours["cost_per_success"].value == theirs["cost_per_success"].value == -math.inf:
+        log_ratio, cost_bounds, strict_cost = 0.0, (0.0, 0.0), (0.0, 0.0)  # Both are free.
+    cost_direction = _direction(_as_change(strict_cost), margin)
+    if math.isnan(theirs["cost_per_success"].value) and strict_success[0] > 0:
+        cost_direction = "lower"  # The other never succeeds.
+    return Comparison(
+        policy=policy,
+        against=against,
+        verdict=_verdict(cost_direction, strict_success, margin),
+        cost_direction=cost_direction,
+        success_direction=_direction(strict_success, margin),
+        cost_per_success_change=Estimate.of(math.expm1(log_ratio), _as_change(cost_bounds)),
+        success_rate_difference=Estimate.of(
+            success, (max(success_bounds[0], -1.0), min(success_bounds[1], 1.0))
+        ),
+        cost_per_run_difference=estimate("cost_per_run"),
+        latency_mean_difference=estimate("latency_mean"),
+    )
+
+
+def _as_change(log_bounds: Bounds) -> Bounds:
+    low, high = log_bounds
+    return math.expm1(low), math.inf if high > 500 else math.expm1(high)
+
+
+def _direction(bounds: Bounds, margin: float) -> Direction:
+    low, high = bounds
+    if -margin <= low and high <= margin:
+        return "same"
+    return "lower" if high < 0 else "higher" if low > 0 else "unknown"
+
+
+def _verdict(cost: Direction, success_bounds: Bounds, margin: float) -> Verdict:
+    success = _direction(success_bounds, margin)
+    if cost == "lower":
+        if success_bounds[1] < 0:
+            return "trade_off"
+        return "better" if success_bounds[0] >= -margin else "inconclusive"
+    if cost == "same" and success != "unknown":
+        return "equivalent" if success == "same" else "better" if success == "higher" else "worse"
+    return "inconclusive"

@@ -1,0 +1,45 @@
+"""`simlab run`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import simlab
+from simlab.cli import options
+from simlab.cli.progress import progress_bar
+
+
+def run(
+    source: options.Source,
+    tasks: options.Tasks = None,
+    trials: options.Trials = None,
+    seed: options.Seed = None,
+    workers: options.Workers = None,
+    assignments: options.Assignments = None,
+    margin: Annotated[
+        str, typer.Option(metavar="SHARE", help="Differences within this count as equivalent.")
+    ] = "2%",
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Write the per-run table, summary and manifest here."),
+    ] = None,
+    table_format: Annotated[
+        str, typer.Option("--format", metavar="parquet|csv", help="Of the per-run table.")
+    ] = "parquet",
+    as_json: options.AsJson = False,
+) -> None:
+    """Simulate each policy, and say which is cheapest per success."""
+    from simlab.engine.files import as_json as json_text
+    from simlab.engine.saved import refuse_unsafe_folder
+
+    table_format = table_format.lower()
+    if out is not None:
+        refuse_unsafe_folder(out, table_format)
+    with progress_bar("runs") as on_progress:
+        scenario = options.load(source, assignments, tasks, trials, seed)
+        result = simlab.run(scenario, workers=workers, margin=margin, on_progress=on_progress)
+    typer.echo(json_text(result.to_dict()).rstrip() if as_json else str(result))
+    if out is not None:
+        result.save(out, table_format)
+        typer.echo(f"\nSaved to {out}", err=True)

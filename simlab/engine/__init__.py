@@ -1,0 +1,1 @@
+"""Batches, workers, traces and saved files."""

@@ -1,0 +1,119 @@
+"""What a reader must know before acting on a result."""
+
+from simlab.analysis.analysis import Analysis
+from simlab.report.formats import percent
+from simlab.scenario.document import dotted
+from simlab.scenario.scenario import Scenario
+from simlab.scenario.unsure import DRAWS
+
+_MANY_RUNS = 0.01
+_ENDED_BY = {
+    "attempt_limit": "limits.attempts",
+    "step_limit": "limits.steps",
+    "token_limit": "limits.output_tokens",
+    "time_limit": "limits.time",
+    "cost_limit": "limits.cost",
+    "repeated_action": "limits.repeats",
+    "no_progress": "limits.steps_without_progress",
+    "same_check_failing": "limits.same_check",
+    "compaction_loop": "compaction.breaker",
+    "context_overflow": "the model's context_window",
+    "output_cap": "the model's output_cap",
+    "script_ended": "the end of the script",
+    "runaway": "the simulator's horizon (runaway)",
+}
+
+
+def limits_reached(analysis: Analysis) -> list[str]:
+    lines = []
+    for reason, setting in _ENDED_BY.items():
+        # One runaway run can cost as much as thousands of others.
+        least = 1e-12 if reason == "runaway" else _MANY_RUNS
+        shares = [
+            f"{percent(share)} of {name}"
+            for name, policy in analysis.policies.items()
+            if (share := policy.stop_reasons.get(reason, 0) / policy.runs) >= least
+        ]
+        if shares:
+            lines.append(f"{setting} ended {', '.join(shares)}.")
+    return lines
+
+
+def assumptions(analysis: Analysis) -> list[str]:
+    scenario = analysis.scenario
+    spec, correlation = scenario.spec, scenario.spec.workload.correlation
+    origin = "as given" if len(correlation.model_fields_set) == 2 else "assumed, not measured"
+    lines = [
+        f"Hard tasks stay hard: correlation is task {correlation.task:.3g},"
+        f" model {correlation.model_share:.3g} ({origin})."
+    ]
+    unlimited = [n for n, p in spec.policies.items() if "attempts" not in p.limits.model_fields_set]
+    if unlimited:
+        who = "" if len(unlimited) == len(spec.policies) else f" for {', '.join(unlimited)}"
+        lines.append(f"Attempts{who} are by default the ladder's length, or 3 without a ladder.")
+    lines += _about_checks(analysis)
+    lines += _about_tasks(scenario)
+    if scenario.unsure:
+        ranges = "; ".join(f"{dotted(path)} {ends}" for path, ends in scenario.unsure.items())
+        lines.append(f"Intervals include {DRAWS} draws of the unsure settings: {ranges}.")
+    else:
+        lines.append(
+            "Intervals are simulation noise only: they take every setting as exact."
+            " Mark a guess as {between: [low, high]}."
+        )
+    return lines + _sources(scenario)
+
+
+def _about_checks(analysis: Analysis) -> list[str]:
+    spec = analysis.scenario.spec
+    lines = []
+    can_err = any(fault.site.value == "verifier" for fault in spec.faults) or any(
+        check.false_accept or check.false_reject or check.script
+        for check in spec.verifier.all_checks().values()
+    )
+    if not can_err:
+        lines.append("The verifier is perfect, which flatters retries and ladders.")
+    continues = any(
+        policy.retry == "continue" and analysis.runs.policies[name]["attempts"].max() > 1
+        for name, policy in spec.policies.items()
+    )
+    uses_tools = any(policy["tool_calls_per_run"].value for policy in analysis.policies.values())
+    if continues and uses_tools and "redo" not in spec.verifier.model_fields_set:
+        lines.append("After a failed check the model redoes half its tool calls (verifier.redo).")
+    return lines
+
+
+def _about_tasks(scenario: Scenario) -> list[str]:
+    listed = len(scenario.task_rows)
+    if scenario.tasks < listed:
+        return [f"Only the first {scenario.tasks:,} of the {listed:,} listed tasks ran."]
+    if scenario.tasks > listed > 0:
+        return [
+            f"The {listed:,} listed tasks were repeated, with new luck, to make {scenario.tasks:,}."
+        ]
+    return []
+
+
+def _sources(scenario: Scenario) -> list[str]:
+    spec = scenario.spec
+    routed = {
+        route.model.name
+        for policy in scenario.policies
+        for rung in scenario.plans(policy)[0].policy.ladder
+        for route in rung.routes
+    }
+    models = {name: model for name, model in spec.models.items() if name in routed}
+    described = [(name, model.basis) for name, model in models.items()]
+    described += [(name, tool.basis) for name, tool in spec.tools.items()]
+    described.append(("verifier", spec.verifier.basis))
+    described += [(f"{name} prices", model.price.source) for name, model in models.items()]
+    described += [
+        (name, "no price is given, so its calls are free")
+        for name, model in models.items()
+        if not model.price.model_fields_set
+    ]
+    by_text: dict[str, list[str]] = {}
+    for name, text in described:
+        if text:
+            by_text.setdefault(text.rstrip("."), []).append(name)
+    return [f"{', '.join(names)}: {text}." for text, names in by_text.items()]

@@ -1,0 +1,77 @@
+"""Numbers and text for people."""
+
+import math
+import textwrap
+
+WIDTH = 100
+UNDEFINED = "n/a"
+
+
+def usd(amount: float | None, sign: str = "$") -> str:
+    """To three significant figures, or to the dollar."""
+    if amount is None:
+        return UNDEFINED
+    if amount == 0 or amount >= 1e9:
+        return f"{sign}{amount:.3g}"
+    decimals = max(0, 2 - math.floor(math.log10(abs(amount))))
+    return f"{sign}{amount:,.{min(decimals, 9)}f}"
+
+
+def percent(share: float | None, sign: str = "%") -> str:
+    """Never rounds to 0 or 100 what isn't quite."""
+    if share is None:
+        return UNDEFINED
+    if 0 < share < 0.0005 or 0.9995 <= share < 1:
+        return ("<0.1" if share < 0.5 else ">99.9") + sign
+    return f"{share * 100:.1f}{sign}"
+
+
+def seconds(amount: float | None) -> str:
+    if amount is None:
+        return UNDEFINED
+    for unit, size in (("h", 3600), ("m", 60)):
+        if amount >= 2 * size:
+            return f"{amount / size:.1f}{unit}"
+    return f"{amount:.3g}s"
+
+
+def plural(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}" + ("" if round(count) == 1 else "s")
+
+
+def printable(text: str) -> str:
+    """Users' text can't move the cursor or recolour the terminal."""
+    return "".join(char if char.isprintable() else " " for char in text)
+
+
+def wrap(text: str, first: str = "", rest: str = "") -> str:
+    return textwrap.fill(
+        printable(text), WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False
+    )
+
+
+def bullets(title: str, items: list[str]) -> str:
+    return "\n".join([title, *(wrap(item, "  - ", "    ") for item in items)]) if items else ""
+
+
+def table(header: list[str], rows: list[list[str]], text_columns: int = 1) -> str:
+    """Text columns are on the left and fold; the others hold figures and never do."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    grid = Table(box=None, pad_edge=False, padding=(0, 2, 0, 0))
+    for index, title in enumerate(header):
+        is_text = index < text_columns
+        grid.add_column(
+            Text(title),
+            justify="left" if is_text else "right",
+            no_wrap=not is_text,
+            overflow="fold",
+        )
+    for row in rows:
+        grid.add_row(*(Text(printable(cell)) for cell in row))
+    console = Console(width=WIDTH, color_system=None, force_jupyter=False, legacy_windows=False)
+    with console.capture() as capture:
+        console.print(grid)
+    return "\n".join(line.rstrip() for line in capture.get().splitlines())

@@ -1,0 +1,89 @@
+"""Run a scenario, and what comes back."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from simlab.analysis.analysis import Analysis, analyse
+from simlab.analysis.compare import DEFAULT_MARGIN, Comparison
+from simlab.analysis.summary import PolicySummary
+from simlab.engine import saved
+from simlab.engine.simulate import Driver, OnProgress, simulate
+from simlab.report import caveats, terminal, verdict
+from simlab.scenario import units
+from simlab.scenario.errors import ScenarioError
+from simlab.scenario.scenario import Source, load
+
+if TYPE_CHECKING:
+    import polars
+
+
+class Result(Analysis):
+    """`print(result)` gives the report; `result["low"]["success_rate"].value` gives a figure."""
+
+    def __getitem__(self, policy: str) -> PolicySummary:
+        return self.policies[policy]
+
+    def __repr__(self) -> str:
+        return terminal.render(self)
+
+    def comparison(self, one: str, other: str) -> Comparison:
+        """In whichever order puts the one that is cheaper per success first."""
+        for pair in self.comparisons:
+            if {pair.policy, pair.against} == {one, other}:
+                return pair
+        raise KeyError(f"no pair of policies {one} and {other}")
+
+    def table(self) -> "polars.DataFrame":
+        """One row a run."""
+        from simlab.engine.table import run_table
+
+        return run_table(self.scenario, self.runs)
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+        return {
+            "format_version": saved.FORMAT_VERSION,
+            "name": self.scenario.name,
+            "seed": self.scenario.seed,
+            "tasks": self.scenario.tasks,
+            "trials": self.scenario.trials,
+            "policies": {name: policy.to_dict() for name, policy in self.policies.items()},
+            "comparisons": [asdict(pair) for pair in self.comparisons],
+            "margin": self.margin,
+            "winner": self.winner,
+            "verdict": verdict.verdict(self),
+            "limits_reached": caveats.limits_reached(self),
+            "assumptions": caveats.assumptions(self),
+        }
+
+    def save(self, folder: str | os.PathLike[str], table_format: str = "parquet") -> None:
+        """Write the per-run table (`parquet` or `csv`), the summary and the manifest."""
+        saved.save(Path(folder), self.scenario, self.runs, self.to_dict(), table_format)
+
+
+def run(
+    source: Source,
+    settings: Mapping[str, Any] | None = None,
+    *,
+    tasks: int | str | None = None,
+    trials: int | str | None = None,
+    seed: int | None = None,
+    workers: int | None = None,
+    margin: float | str = DEFAULT_MARGIN,
+    driver: Driver = "direct",
+    on_progress: OnProgress | None = None,
+) -> Result:
+    """Simulate every policy of a scenario. `source` and the first settings are as for `load`.
+
+    Policies within `margin` of each other are equivalent. `on_progress(done, total)` counts runs.
+    """
+    scenario = load(source, settings, tasks=tasks, trials=trials, seed=seed)
+    try:
+        share = units.probability(margin)
+    except ValueError as error:
+        raise ScenarioError(f"margin: {error}") from None
+    runs = simulate(scenario, workers, driver, on_progress)
+    return Result(scenario, runs, share, *analyse(scenario, runs, share))

@@ -1,0 +1,1 @@
+"""Property tests, statistical assertions and the CI gate."""
