@@ -28,7 +28,7 @@ def extensions():
         if sys.platform != "win32":
             # Fused multiply-add would round differently from the interpreter. Hidden symbols
             # let the compiler inline calls between modules.
-            flags = ["-ffp-contract=off", "-fvisibility=hidden"]
+            flags = ["-ffp-contract=off", "-fvisibility=hidden", "-fno-plt", "-fno-math-errno"]
             module.extra_compile_args = [*module.extra_compile_args, *flags]
     return modules
 

@@ -3,6 +3,8 @@
 from collections.abc import Generator
 from typing import final
 
+from mypy_extensions import mypyc_attr
+
 from simlab.agent.budget import Budget
 from simlab.agent.calls import ModelCaller
 from simlab.agent.compaction import Compactor
@@ -15,6 +17,7 @@ from simlab.world.world import World
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Attempt:
     def __init__(
         self, world: World, budget: Budget, models: ModelCaller, rung: Rung, history: Conversation

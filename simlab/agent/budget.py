@@ -2,11 +2,14 @@
 
 from typing import final
 
+from mypy_extensions import mypyc_attr
+
 from simlab.plan.policy import Limits, Metering
 from simlab.world.operations import Operation, Reply, Stop
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Budget:
     def __init__(self, limits: Limits, metering: Metering) -> None:
         self.model_cost = 0.0

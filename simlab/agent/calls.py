@@ -4,6 +4,8 @@ import math
 from collections.abc import Generator
 from typing import final
 
+from mypy_extensions import mypyc_attr
+
 from simlab.agent.budget import Budget
 from simlab.agent.fallback import Fallback
 from simlab.agent.retry import Retries
@@ -14,6 +16,7 @@ from simlab.world.world import World
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class ModelCaller:
     def __init__(self, world: World, budget: Budget) -> None:
         policy = world.plan.policy

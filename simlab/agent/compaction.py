@@ -2,11 +2,14 @@
 
 from typing import final
 
+from mypy_extensions import mypyc_attr
+
 from simlab.plan.policy import CompactionRules
 from simlab.world.conversation import Conversation
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Compactor:
     """One for each attempt."""
 

@@ -3,6 +3,8 @@
 from collections.abc import Generator
 from typing import final
 
+from mypy_extensions import mypyc_attr
+
 from simlab.agent.attempt import Attempt
 from simlab.agent.budget import Budget
 from simlab.agent.calls import ModelCaller
@@ -12,6 +14,7 @@ from simlab.world.world import World
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class ReferenceLoop:
     def __init__(self, world: World) -> None:
         policy = world.plan.policy

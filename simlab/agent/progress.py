@@ -2,11 +2,14 @@
 
 from typing import final
 
+from mypy_extensions import mypyc_attr
+
 from simlab.plan.policy import Limits, ProgressRules
 from simlab.world.operations import Status, Stop, ToolResult
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class ProgressGuard:
     """One for each attempt. Progress is a usable result of a call that had none before."""
 

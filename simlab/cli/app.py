@@ -1,5 +1,6 @@
 """The `simlab` command."""
 
+import os
 import sys
 from typing import Annotated
 
@@ -42,6 +43,8 @@ def _root(
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # Nothing here multiplies matrices, and idle BLAS threads spin for a while.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         app(arguments, prog_name="simlab")
     except ScenarioError as error:

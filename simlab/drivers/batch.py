@@ -1,5 +1,6 @@
 """Run a range of tasks, and keep one row of numbers for each run."""
 
+import struct
 from typing import Final
 
 from simlab.drivers.direct import drive
@@ -7,43 +8,44 @@ from simlab.plan.plan import Plan
 from simlab.world.operations import Stop
 from simlab.world.world import World
 
-# Names and NumPy types, in the order that `_row` writes them.
+# Names and type codes, which `struct` and NumPy read alike, in the order of `_row`.
 COLUMNS: Final = [
-    ("task", "i4"),
-    ("trial", "i4"),
-    ("task_class", "i2"),
-    ("stop", "i1"),
+    ("task", "i"),
+    ("trial", "i"),
+    ("task_class", "h"),
+    ("stop", "b"),
     ("verified", "?"),
     ("success", "?"),
     ("handed_off", "?"),
-    ("cause", "i1"),
-    ("fault", "i2"),
-    ("violated", "i2"),
-    ("exercised", "i2"),
-    ("attempts", "i4"),
-    ("retries", "i4"),
-    ("model_calls", "i4"),
-    ("tool_calls", "i4"),
-    ("tests_run", "i4"),
-    ("tests_passed", "i4"),
-    ("input_tokens", "f8"),
-    ("cached_tokens", "f8"),
-    ("reasoning_tokens", "f8"),
-    ("output_tokens", "f8"),
-    ("input_cost", "f8"),
-    ("reasoning_cost", "f8"),
-    ("output_cost", "f8"),
-    ("tool_cost", "f8"),
-    ("check_cost", "f8"),
-    ("people_cost", "f8"),
-    ("cost", "f8"),
-    ("seconds", "f8"),
+    ("cause", "b"),
+    ("fault", "h"),
+    ("violated", "h"),
+    ("exercised", "h"),
+    ("attempts", "i"),
+    ("retries", "i"),
+    ("model_calls", "i"),
+    ("tool_calls", "i"),
+    ("tests_run", "i"),
+    ("tests_passed", "i"),
+    ("input_tokens", "d"),
+    ("cached_tokens", "d"),
+    ("reasoning_tokens", "d"),
+    ("output_tokens", "d"),
+    ("input_cost", "d"),
+    ("reasoning_cost", "d"),
+    ("output_cost", "d"),
+    ("tool_cost", "d"),
+    ("check_cost", "d"),
+    ("people_cost", "d"),
+    ("cost", "d"),
+    ("seconds", "d"),
 ]
+_pack: Final = struct.Struct("=" + "".join(code for _, code in COLUMNS)).pack
 
 
-def _row(world: World) -> tuple[object, ...]:
+def _row(world: World) -> bytes:
     ledger = world.ledger
-    return (
+    return _pack(
         world.scene.task.number,
         world.trial,
         world.scene.task.task_class.index,
@@ -76,11 +78,9 @@ def _row(world: World) -> tuple[object, ...]:
     )
 
 
-def run_batch(
-    plans: list[Plan], runs: list[int], trials: int, on_simpy: bool
-) -> list[tuple[object, ...]]:
+def run_batch(plans: list[Plan], runs: list[int], trials: int, on_simpy: bool) -> bytes:
     """Runs are numbered task by task. Tasks take the plans, one a parameter draw, in turn."""
-    rows: list[tuple[object, ...]] = []
+    rows: list[bytes] = []
     waiting: list[World] = []
     for run in runs:
         task = run // trials
@@ -95,4 +95,4 @@ def run_batch(
 
         drive_together(waiting)
         rows = [_row(world) for world in waiting]
-    return rows
+    return b"".join(rows)

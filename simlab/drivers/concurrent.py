@@ -10,8 +10,8 @@ from simlab.world.world import World
 
 def _process(env: simpy.Environment, world: World) -> Generator[simpy.Event, None, None]:
     arrived = env.now
-    for wake_at in episode(world):
-        yield env.timeout(max(0.0, arrived + wake_at - env.now))
+    for operation in episode(world):
+        yield env.timeout(max(0.0, arrived + operation.wake_at - env.now))
 
 
 def drive_together(worlds: list[World]) -> None:

@@ -7,8 +7,8 @@ from simlab.world.operations import Operation, Stop
 from simlab.world.world import World
 
 
-def episode(world: World) -> Generator[float, None, None]:
-    """Yields each virtual time, counted from the run's start, at which to be resumed."""
+def episode(world: World) -> Generator[Operation, None, None]:
+    """Resume it at the `wake_at` of what it yields, counted from the run's start."""
     loop = ReferenceLoop(world)
     horizon_s = world.plan.horizon_s
     runaway = False
@@ -19,7 +19,7 @@ def episode(world: World) -> Generator[float, None, None]:
             break
         runaway = operation.wake_at > horizon_s
         operation.give_up_at(horizon_s)
-        yield operation.wake_at
+        yield operation
         world.settle(operation)
         if runaway:
             break
@@ -28,5 +28,5 @@ def episode(world: World) -> Generator[float, None, None]:
     person = world.plan.policy.handoff
     if person is not None and world.stop is not Stop.VERIFIED:
         handoff = world.hand_off(person)
-        yield handoff.wake_at
+        yield handoff
         world.settle(handoff)

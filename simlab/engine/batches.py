@@ -42,7 +42,7 @@ class Batch:
         if self.draw is not None:
             plans = [plans[self.draw]]
         rows = run_batch(plans, self.run_numbers.tolist(), scenario.trials, on_simpy)
-        return np.array(rows, dtype=_ROW)
+        return np.frombuffer(rows, dtype=_ROW)
 
 
 class Schedule:

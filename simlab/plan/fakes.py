@@ -50,7 +50,8 @@ class Model:
     index: int
     key: int
     tier: int  # -1 if not given
-    rates: list[Rates]
+    rates: Rates
+    long_context_rates: list[Rates]  # By rising threshold.
     caches: bool
     cache_ttl_s: float
     cache_min_tokens: int
@@ -61,10 +62,11 @@ class Model:
 
     def rates_for(self, input_tokens: int) -> Rates:
         """Crossing a size threshold reprices the whole request."""
-        index = len(self.rates) - 1
-        while index > 0 and input_tokens <= self.rates[index].above:
-            index -= 1
-        return self.rates[index]
+        rates = self.rates
+        for larger in self.long_context_rates:
+            if input_tokens > larger.above:
+                rates = larger
+        return rates
 
 
 @dataclass

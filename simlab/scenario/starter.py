@@ -78,7 +78,7 @@ models:
 defaults:
   controls: recommended
   retry: restart
-  limits: {{attempts: 1, time: none, output_tokens: none}}  # your figures include your limits
+  limits: {{attempts: 1, time: none, output_tokens: none}}  # your figures include limits
 
 policies:
   today: {{route: agent@today}}
@@ -101,7 +101,7 @@ def _read(name: str, typed: Typed, parse: Callable[[object], float]) -> float:
 
 
 def starter(cost: Typed = None, success: Typed = None, p50: Typed = None, p95: Typed = None) -> str:
-    """The text of a starter scenario; given cost per run and success rate, one that matches them."""
+    """The text of a starter scenario. Given cost per run and success rate, it matches them."""
     if cost is None and success is None and p50 is None and p95 is None:
         return _STARTER
     if cost is None or success is None:

@@ -3,6 +3,8 @@
 from enum import IntEnum
 from typing import Final, final
 
+from mypy_extensions import mypyc_attr
+
 from simlab.plan.faults import Cause, Effect
 from simlab.world.operations import Answer, CheckRun, ModelCall, Says, Stop, ToolTry, Verdict
 
@@ -46,6 +48,7 @@ def class_of(cause: Cause) -> FailureClass:
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Blame:
     def __init__(self) -> None:
         self._wall: Effect | None = None

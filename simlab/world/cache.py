@@ -2,11 +2,14 @@
 
 from typing import final
 
+from mypy_extensions import mypyc_attr
+
 from simlab.world.conversation import Conversation, Request
 from simlab.world.operations import ModelCall
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class _Entry:
     def __init__(self, conversation: Conversation, tokens: int, used_at: float) -> None:
         self.conversation = conversation
@@ -16,6 +19,7 @@ class _Entry:
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class PromptCache:
     """One entry a route: changing the model or the effort misses."""
 

@@ -61,25 +61,31 @@ def derive(key: i64, purpose: i64, counter: i64) -> i64:
     return _mix((key + ((position * _STRIDE) & _MASK)) & _MASK)
 
 
-def _unit_interval(bits: i64) -> float:
-    return (float(bits >> 11) + 0.5) / 4503599627370496.0
-
-
 def uniform(key: i64, purpose: i64, counter: i64) -> float:
     """Strictly between 0 and 1."""
-    return _unit_interval(derive(key, purpose, counter))
+    return (float(derive(key, purpose, counter) >> 11) + 0.5) / 4503599627370496.0
 
 
 def normal(key: i64, purpose: i64, counter: i64) -> float:
-    """Marsaglia's polar method: two 31-bit coordinates from each hash, until one point fits."""
-    bits = derive(key, purpose, counter)
-    while True:
-        x = (float(bits >> 32) + 0.5) / 1073741824.0 - 1.0
-        y = (float(bits & 0x7FFF_FFFF) + 0.5) / 1073741824.0 - 1.0
-        square = x * x + y * y
-        if square < 1.0:
-            return x * math.sqrt(-2.0 * math.log(square) / square)
-        bits = derive(bits, purpose, 0)
+    return normal_quantile(uniform(key, purpose, counter))
+
+
+def normal_quantile(share: float) -> float:
+    """Acklam's rational approximation, good to nine digits. `NormalDist` is ten times slower."""
+    if 0.02425 < share < 0.97575:
+        q = share - 0.5
+        r = q * q
+        top = (-39.69683028665376 * r + 220.9460984245205) * r - 275.9285104469687
+        top = ((top * r + 138.3577518672690) * r - 30.66479806614716) * r + 2.506628277459239
+        bottom = (-54.47609879822406 * r + 161.5858368580409) * r - 155.6989798598866
+        bottom = ((bottom * r + 66.80131188771972) * r - 13.28068155288572) * r + 1.0
+        return top * q / bottom
+    q = math.sqrt(-2.0 * math.log(min(share, 1.0 - share)))
+    top = (-0.007784894002430293 * q - 0.3223964580411365) * q - 2.400758277161838
+    top = ((top * q - 2.549732539343734) * q + 4.374664141464968) * q + 2.938163982698783
+    bottom = (0.007784695709041462 * q + 0.3224671290700398) * q + 2.445134137142996
+    bottom = (bottom * q + 3.754408661907416) * q + 1.0
+    return top / bottom if share < 0.5 else -top / bottom
 
 
 def draw(quantity: Quantity, key: i64, purpose: i64, counter: i64) -> float:
@@ -88,7 +94,7 @@ def draw(quantity: Quantity, key: i64, purpose: i64, counter: i64) -> float:
     samples = quantity.samples
     if samples is None:
         return quantity.median
-    return samples[int(uniform(key, purpose, counter) * len(samples))]
+    return samples[int(uniform(key, purpose, counter) * float(len(samples)))]
 
 
 def round_fairly(amount: float, key: i64, purpose: i64) -> int:

@@ -2,6 +2,8 @@
 
 from typing import Final, cast, final
 
+from mypy_extensions import mypyc_attr
+
 from simlab.plan.fakes import Route
 from simlab.plan.faults import Cause, Effect
 from simlab.world.operations import ModelCall, Reply, Status, ToolResult, ToolTry
@@ -11,6 +13,7 @@ _REFUSED: Final = Effect(Cause.TOOL_REFUSED)
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Conversation:
     """A message history, reduced to its size and to the results and findings still in it.
 
@@ -93,6 +96,7 @@ class Conversation:
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Request:
     """With `summary_tokens`, a request for a summary, which is billed and advances nothing."""
 

@@ -2,7 +2,7 @@
 
 from typing import final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from simlab.plan.faults import Cause, Effect, Fault, Occasion, Scope
 from simlab.world import chance
@@ -10,6 +10,7 @@ from simlab.world.scene import Scene
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Injector:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene

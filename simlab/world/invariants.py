@@ -4,6 +4,8 @@ import math
 from enum import IntEnum
 from typing import Final, final
 
+from mypy_extensions import mypyc_attr
+
 from simlab.plan.fakes import Route
 from simlab.plan.faults import Cause
 from simlab.world.ledger import Ledger
@@ -56,6 +58,7 @@ def _name(failure: Failure) -> str:
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Monitor:
     def __init__(self, scene: Scene) -> None:
         self.violated = 0
@@ -315,9 +318,9 @@ class Monitor:
             self._exercise(invariant)
 
     def _exercise(self, invariant: Invariant) -> None:
-        self.exercised |= invariant
+        self.exercised |= int(invariant)
 
     def _violate(self, invariant: Invariant, evidence: str) -> None:
         self._exercise(invariant)
-        self.violated |= invariant
+        self.violated |= int(invariant)
         self.evidence.setdefault(invariant, evidence)

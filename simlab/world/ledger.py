@@ -2,6 +2,8 @@
 
 from typing import final
 
+from mypy_extensions import mypyc_attr
+
 from simlab.world.operations import (
     Answer,
     CheckRun,
@@ -15,6 +17,7 @@ from simlab.world.operations import (
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Ledger:
     def __init__(self) -> None:
         self.model_calls = 0

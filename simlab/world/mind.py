@@ -3,6 +3,8 @@
 from statistics import NormalDist
 from typing import Final, final
 
+from mypy_extensions import mypyc_attr
+
 from simlab.plan.fakes import Action, Cue, Route
 from simlab.plan.faults import Cause, Effect
 from simlab.world import chance
@@ -27,6 +29,7 @@ def _first_unset(mask: int) -> int:
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Mind:
     def __init__(self, scene: Scene) -> None:
         self.token_growth = 1.0

@@ -8,7 +8,7 @@ import math
 from enum import Enum, IntEnum, auto
 from typing import final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from simlab.plan.fakes import Check, Route, Tool
 from simlab.plan.faults import Effect
@@ -92,6 +92,7 @@ class Stop(IntEnum):
     RUNAWAY = 17
 
 
+@mypyc_attr(acyclic=True)
 class Operation:
     """Yield one to wait until `wake_at`; the world has settled it when the agent resumes."""
 
@@ -108,6 +109,7 @@ class Operation:
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Pause(Operation):
     def __init__(self, started: float, seconds: float, reason: str) -> None:
         super().__init__(started)
@@ -115,6 +117,7 @@ class Pause(Operation):
         self.reason = reason
 
 
+@mypyc_attr(acyclic=True)
 class Reply(Operation):
     def __init__(self, started: float, route: Route) -> None:
         super().__init__(started)
@@ -135,6 +138,7 @@ class Reply(Operation):
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Answer:
     """The truth about something that an agent may hand in."""
 
@@ -150,6 +154,7 @@ class Answer:
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class ModelCall(Reply):
     def __init__(self, started: float, route: Route, context_tokens: int) -> None:
         super().__init__(started, route)
@@ -175,6 +180,7 @@ class ModelCall(Reply):
             self.give_up_at(self.stalls_at + between_output_s)
 
 
+@mypyc_attr(acyclic=True)
 class ToolResult(Operation):
     def __init__(self, started: float, tool: Tool) -> None:
         super().__init__(started)
@@ -184,6 +190,7 @@ class ToolResult(Operation):
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class ToolTry(ToolResult):
     def __init__(self, started: float, tool: Tool, call: ModelCall) -> None:
         super().__init__(started, tool)
@@ -197,6 +204,7 @@ class ToolTry(ToolResult):
         self.is_progress = False
 
 
+@mypyc_attr(acyclic=True)
 class CheckResult(Operation):
     def __init__(self, started: float, check: Check) -> None:
         super().__init__(started)
@@ -207,6 +215,7 @@ class CheckResult(Operation):
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class CheckRun(CheckResult):
     def __init__(self, started: float, check: Check, answer: Answer) -> None:
         super().__init__(started, check)
@@ -216,6 +225,7 @@ class CheckRun(CheckResult):
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Decision(Operation):
     """A person approves a call of `tool`, or, with no tool, takes the task over."""
 

@@ -3,6 +3,8 @@
 import math
 from typing import Final, final
 
+from mypy_extensions import mypyc_attr
+
 from simlab.plan.fakes import Cue
 from simlab.plan.faults import Cause, Effect
 from simlab.world import chance
@@ -39,6 +41,7 @@ def _first_refusal(effects: list[Effect] | None) -> Effect | None:
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Provider:
     def __init__(self, scene: Scene, injector: Injector, mind: Mind) -> None:
         self._scene = scene

@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from simlab.plan.fakes import Cue
 from simlab.plan.plan import Plan
@@ -13,6 +13,7 @@ _DRAWS_PER_STEP: Final = 1 << 28
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Scene:
     """The clock, the attempt under way, and the counters that address draws.
 

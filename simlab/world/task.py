@@ -3,7 +3,7 @@
 import math
 from typing import final
 
-from mypy_extensions import i64
+from mypy_extensions import i64, mypyc_attr
 
 from simlab.plan.fakes import Model
 from simlab.plan.faults import Effect
@@ -21,6 +21,7 @@ def _draw_class(workload: Workload, key: i64) -> TaskClass:
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Task:
     """The facts that a task needs sit in numbered slots: first the hidden, then the ordinary."""
 

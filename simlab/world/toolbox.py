@@ -3,6 +3,8 @@
 import math
 from typing import Final, final
 
+from mypy_extensions import mypyc_attr
+
 from simlab.plan.faults import Cause, Effect
 from simlab.world import chance
 from simlab.world.conversation import SHORT_RESULT_TOKENS
@@ -20,6 +22,7 @@ def timed_out_after(timeout_s: float) -> float:
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Toolbox:
     def __init__(self, scene: Scene, injector: Injector) -> None:
         self._scene = scene

@@ -2,6 +2,8 @@
 
 from typing import Final, final
 
+from mypy_extensions import mypyc_attr
+
 from simlab.plan.fakes import Action, Check, Cue
 from simlab.plan.faults import Cause, Effect
 from simlab.world import chance
@@ -16,6 +18,7 @@ _TOO_SLOW: Final = Effect(Cause.VERIFIER_TIMEOUT)
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class Verifier:
     def __init__(self, scene: Scene, injector: Injector) -> None:
         self._scene = scene

@@ -6,6 +6,8 @@ Whoever drives the run lets time pass, then calls `settle`.
 
 from typing import Final, cast, final
 
+from mypy_extensions import mypyc_attr
+
 from simlab.plan.fakes import Check, Person
 from simlab.plan.faults import Cause, Effect
 from simlab.plan.plan import Plan
@@ -42,6 +44,7 @@ _OPERATIONS_PER_REQUEST: Final = 10  # Bounds a loop that spins without calling 
 
 
 @final
+@mypyc_attr(acyclic=True, free_list_len=1)
 class World:
     def __init__(self, plan: Plan, task: int, trial: int, tracing: bool = False) -> None:
         scene = Scene(plan, Task(plan, task), trial)
