@@ -1,0 +1,1 @@
+"""Each provider's wire format, translated to and from `simlab.live.chat`."""

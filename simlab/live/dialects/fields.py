@@ -1,0 +1,159 @@
+"""Read a request body without trusting any part of it."""
+
+import json
+from typing import Any, NoReturn, TypeVar
+
+Json = dict[str, Any]
+T = TypeVar("T")
+
+DEPTH_MAX = 256  # Well inside the recursion limit, so whatever is accepted can be encoded again.
+COUNT_MAX = 2**31 - 1
+KIND_NAMES = {
+    str: "a string",
+    int: "an integer",
+    bool: "a boolean",
+    list: "an array",
+    dict: "an object",
+}
+
+
+class BadRequestError(Exception):
+    """What is wrong with a request, before a dialect puts it in its provider's envelope."""
+
+    def __init__(
+        self, message: str, param: str | None = None, code: str | None = None, status: int = 400
+    ) -> None:
+        super().__init__(message)
+        self.message = message
+        self.param = param
+        self.code = code
+        self.status = status
+
+
+def _reject_constant(name: str) -> NoReturn:
+    raise ValueError(f"{name} is not JSON")
+
+
+decode = json.JSONDecoder(parse_constant=_reject_constant).decode
+
+
+def load_body(content: bytes) -> Json:
+    try:
+        body = decode(content.decode())
+        if b"\\ud" in content or b"\\uD" in content:
+            json.dumps(body, ensure_ascii=False).encode()  # Fails on half a surrogate pair.
+    except (ValueError, RecursionError):
+        raise BadRequestError("The request body is not valid JSON.") from None
+    if type(body) is not dict:
+        raise BadRequestError("The request body must be a JSON object.")
+    if content.count(b"{") + content.count(b"[") > DEPTH_MAX and _is_too_deep(body):
+        raise BadRequestError(f"The request body is nested more than {DEPTH_MAX} levels deep.")
+    return body
+
+
+def _is_too_deep(body: Json) -> bool:
+    level: list[Any] = [body]
+    for _ in range(DEPTH_MAX):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if type(parent) is dict else parent)
+            if type(child) is dict or type(child) is list
+        ]
+        if not level:
+            return False
+    return True
+
+
+def required(parent: Json, name: str, kind: type[T]) -> T:
+    value = parent.get(name)
+    if type(value) is kind:
+        return value
+    raise missing(name) if value is None else wrong_type(name, KIND_NAMES[kind])
+
+
+def optional(parent: Json, name: str, kind: type[T]) -> T | None:
+    value = parent.get(name)
+    if value is None or type(value) is kind:
+        return value
+    raise wrong_type(name, KIND_NAMES[kind])
+
+
+def section(parent: Json, name: str) -> Json:
+    """An object that may be left out."""
+    return optional(parent, name, dict) or {}
+
+
+def objects(value: Any, name: str) -> list[Json]:
+    """An array of objects that may be left out."""
+    if value is None:
+        return []
+    if type(value) is not list:
+        raise wrong_type(name, "an array of objects")
+    for element in value:
+        if type(element) is not dict:
+            raise wrong_type(name, "an array of objects")
+    return value
+
+
+def strings(parent: Json, name: str) -> list[str]:
+    values: list[Any] = optional(parent, name, list) or []
+    if any(type(value) is not str for value in values):
+        raise wrong_type(name, "an array of strings")
+    return values
+
+
+def count(parent: Json, name: str, least: int = 1) -> int | None:
+    value = optional(parent, name, int)
+    if value is not None and not least <= value <= COUNT_MAX:
+        message = f"Invalid '{name}': expected a value from {least} to {COUNT_MAX}."
+        raise BadRequestError(message, name, "integer_below_min_value" if value < least else None)
+    return value
+
+
+def level(parent: Json, name: str) -> str | None:
+    """A named effort. Whether the model has it is for the world to say."""
+    value = optional(parent, name, str)
+    if value is not None and not value.islower():
+        raise invalid_value(name, value)
+    return value
+
+
+def text_of(content: Any, name: str) -> str:
+    """Content given as a string or as typed parts."""
+    if type(content) is str:
+        return content
+    return "\n".join([part_text(part) for part in objects(content, name)])
+
+
+def part_text(part: Json) -> str:
+    kind = required(part, "type", str)
+    if kind in ("text", "input_text", "output_text"):
+        return required(part, "text", str)
+    if kind == "refusal":
+        return required(part, "refusal", str)
+    return f"[{kind}]"
+
+
+def missing(name: str) -> BadRequestError:
+    message = f"Missing required parameter: '{name}'."
+    return BadRequestError(message, name, "missing_required_parameter")
+
+
+def wrong_type(name: str, expected: str) -> BadRequestError:
+    return BadRequestError(f"Invalid type for '{name}': expected {expected}.", name, "invalid_type")
+
+
+def invalid_value(name: str, value: str) -> BadRequestError:
+    return BadRequestError(f"Invalid value for '{name}': {value[:80]!r}.", name, "invalid_value")
+
+
+def not_simulated(name: str, what: str = "") -> BadRequestError:
+    message = f"simlab does not simulate {what or repr(name)}."
+    return BadRequestError(message, name, "unsupported_parameter")
+
+
+def reject_unsimulated(parent: Json, *names: str) -> None:
+    for name in names:
+        if parent.get(name):
+            raise not_simulated(name)
