@@ -1,0 +1,1 @@
+"""Unchanged Python code in virtual time, cut off from the network. `runtime` is the way in."""

@@ -1,0 +1,61 @@
+"""Everything that would differ between two runs of one seed: generators and memory addresses."""
+
+import asyncio
+import concurrent.futures
+import itertools
+import os
+import random
+import sys
+import uuid
+from collections.abc import Iterable
+from typing import Any
+
+from simlab.live.virtual.imports import ModuleView, when_imported
+
+_real_as_completed = asyncio.as_completed
+_serials = itertools.count()
+_seed = 0
+# Apart from `random`, so that making an id doesn't shift an SDK's jitter.
+_ids: random.Random | None = None
+
+
+def patch_chance() -> None:
+    vars(uuid)["os"] = ModuleView(os, urandom=_id_bytes)
+    when_imported("numpy.random", _seed_numpy)
+    concurrent.futures.Future.__hash__ = serial_hash  # type: ignore[method-assign, assignment]
+    vars(asyncio)["as_completed"] = _as_completed
+    reseed(-1)  # For what modules draw as they're imported.
+
+
+def reseed(seed: int) -> None:
+    global _seed, _ids, _serials
+    _seed, _ids, _serials = seed, None, itertools.count()
+    random.seed(seed)
+    if numpy_random := sys.modules.get("numpy.random"):
+        _seed_numpy(numpy_random)
+
+
+def serial_hash(future: Any) -> int:
+    """Tasks and futures are kept in sets, whose order would otherwise follow their addresses."""
+    serial: int | None = future.__dict__.get("_simlab_serial")
+    if serial is None:
+        serial = future._simlab_serial = next(_serials)
+    return serial
+
+
+def _seed_numpy(numpy_random: Any) -> None:
+    numpy_random.seed((_seed ^ _seed >> 32) % 2**32)
+
+
+def _id_bytes(count: int) -> bytes:
+    global _ids
+    if _ids is None:
+        _ids = random.Random(f"uuid {_seed}")
+    return _ids.randbytes(count)
+
+
+def _as_completed(awaitables: Iterable[Any], *, timeout: float | None = None) -> Any:
+    # asyncio would start the coroutines in the order of a set.
+    if not (asyncio.isfuture(awaitables) or asyncio.iscoroutine(awaitables)):
+        awaitables = [asyncio.ensure_future(each) for each in dict.fromkeys(awaitables)]
+    return _real_as_completed(awaitables, timeout=timeout)
