@@ -270,7 +270,7 @@ class _Builder:
             leading, least = [{"allOf": [rest, schema["contains"]]}], max(least, 1)
         wanted = max(least, len(leading), 1 if self.has_room(depth) else 0)
         instance: list[Any] = []
-        for index in range(min(wanted, schema.get("maxItems", wanted))):
+        for index in range(min(wanted, int(schema.get("maxItems", LENGTH_MAX)))):
             item_schema = leading[index] if index < len(leading) else rest
             try:
                 item = self.build(item_schema, entered, depth + 1)
@@ -322,7 +322,8 @@ class _Builder:
 
 
 def _is_null(branch: Schema) -> bool:
-    return bool(branch.get("allOf", [branch])[-1].get("type") == "null")
+    own = branch.get("allOf", [branch])[-1]
+    return isinstance(own, dict) and own.get("type") == "null"
 
 
 def _multiples(schema: Schema, step: int | Fraction) -> tuple[float, float]:

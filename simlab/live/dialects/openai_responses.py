@@ -14,7 +14,7 @@ from simlab.live.exchange import HttpRequest, HttpResponse
 
 EFFORTS = ("none", "minimal", "low", "medium", "high", "xhigh", "max")
 OUTPUT_TOKENS_MIN = 16
-ECHOED = {
+ECHOED: Json = {
     "instructions": None,
     "max_output_tokens": None,
     "metadata": {},

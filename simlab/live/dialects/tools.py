@@ -2,7 +2,7 @@
 
 from typing import Any, Literal
 
-from simlab.live.chat import ChatRequest, ToolCall
+from simlab.live.chat import ChatReply, ChatRequest, ToolCall
 from simlab.live.dialects.fields import BadRequestError, Json, decode, invalid_value
 from simlab.live.dialects.wire import as_text
 
@@ -41,9 +41,12 @@ def arguments_object(call: ToolCall) -> Json | None:
     return arguments if type(arguments) is dict else None
 
 
-def misfit_arguments(request: ChatRequest, call: ToolCall) -> Json:
-    """A malformed call, for formats in which arguments are always an object."""
-    arguments: Json = {BROKEN_KEY: call.arguments}
+def arguments_or_misfit(request: ChatRequest, reply: ChatReply, call: ToolCall) -> Json:
+    """For formats in which even a malformed call has an object for its arguments."""
+    arguments = arguments_object(call)
+    if arguments is not None or reply.hit_cap:
+        return arguments or {}
+    arguments = {BROKEN_KEY: call.arguments}
     properties: Any = request.tools.get(call.name, NO_ARGUMENTS).get("properties")
     if type(properties) is dict:
         # An unknown key alone would pass a schema that requires nothing.
@@ -54,6 +57,6 @@ def misfit_arguments(request: ChatRequest, call: ToolCall) -> Json:
 
 
 def arguments_text(arguments: Json) -> str:
-    """Undoes `arguments_object` and `misfit_arguments`."""
+    """Undoes `arguments_or_misfit`."""
     broken = arguments.get(BROKEN_KEY)
     return broken if type(broken) is str else as_text(arguments)
