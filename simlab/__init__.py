@@ -7,6 +7,7 @@ from simlab.version import VERSION as __version__  # noqa: N811
 
 if TYPE_CHECKING:
     from simlab.analysis.intervals import Estimate
+    from simlab.replaying import Run, replay
     from simlab.result import Result, run
     from simlab.scenario.bundled import catalogue
     from simlab.scenario.errors import ScenarioError
@@ -18,11 +19,13 @@ if TYPE_CHECKING:
 _HOMES = {
     "Estimate": "analysis.intervals",
     "Result": "result",
+    "Run": "replaying",
     "Scenario": "scenario.scenario",
     "ScenarioError": "scenario.errors",
     "catalogue": "scenario.bundled",
     "json_schema": "scenario.schema.root",
     "load": "scenario.scenario",
+    "replay": "replaying",
     "run": "result",
     "starter": "scenario.starter",
 }
@@ -30,12 +33,14 @@ _HOMES = {
 __all__ = [
     "Estimate",
     "Result",
+    "Run",
     "Scenario",
     "ScenarioError",
     "__version__",
     "catalogue",
     "json_schema",
     "load",
+    "replay",
     "run",
     "starter",
 ]

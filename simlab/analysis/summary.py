@@ -9,7 +9,7 @@ import numpy as np
 from simlab.analysis.intervals import Estimate
 from simlab.analysis.metrics import METRICS, Sample, column
 from simlab.engine.batches import Columns
-from simlab.engine.trace import cause_name
+from simlab.engine.trace import cause_name, invariant_names
 from simlab.plan.faults import Cause
 from simlab.world.blame import class_of
 from simlab.world.invariants import Invariant
@@ -71,7 +71,7 @@ def summarise(sample: Sample) -> PolicySummary:
         failure_classes={name: counts.total() for name, counts in causes.items()},
         causes={name: dict(counts.most_common()) for name, counts in causes.items()},
         violations={each.name.lower(): count for each, count in broken.items() if count},
-        not_exercised=[each.name.lower() for each in Invariant if not exercised & each],
+        not_exercised=invariant_names(~exercised),
         cost_by_call={name: float(columns[source].mean()) for name, source in _SPENDERS.items()},
         cost_by_outcome={name: float(cost[among].sum()) / runs for name, among in outcomes.items()},
     )

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from simlab.cli import authoring, running
+from simlab.cli import authoring, breaking, running
 from simlab.report.formats import printable
 from simlab.scenario.errors import ScenarioError
 from simlab.version import VERSION, build_name
@@ -21,6 +21,9 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.command()(running.run)
+app.command()(breaking.replay)
+app.command()(breaking.fuzz)
+app.command()(breaking.check)
 app.command()(authoring.init)
 app.command("list")(authoring.list_bundled)
 app.command()(authoring.validate)

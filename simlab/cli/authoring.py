@@ -1,6 +1,5 @@
 """Commands that help to write a scenario: `init`, `list`, `validate` and `schema`."""
 
-import json
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -34,7 +33,7 @@ def list_bundled(as_json: options.AsJson = False) -> None:
     """List the bundled scenarios, and the profiles that a scenario can include."""
     catalogue = simlab.catalogue()
     if as_json:
-        typer.echo(json.dumps(catalogue, indent=2))
+        options.echo(catalogue)
         return
     tables = [
         table([group, ""], [list(entry) for entry in entries.items()], text_columns=2)
@@ -52,4 +51,4 @@ def validate(source: options.Source, assignments: options.Assignments = None) ->
 
 def schema() -> None:
     """Print the JSON Schema of scenario files, for editors."""
-    typer.echo(json.dumps(simlab.json_schema(), indent=2))
+    options.echo(simlab.json_schema())

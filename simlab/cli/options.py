@@ -1,6 +1,7 @@
-"""Arguments that several commands share."""
+"""Input and output that several commands share."""
 
-from typing import TYPE_CHECKING, Annotated
+import json
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -22,6 +23,7 @@ Assignments = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY.PATH=VALUE", help="Change a setting. May be repeated."),
 ]
+Policy = Annotated[str | None, typer.Option(metavar="NAME", help="Only this policy.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 
 
@@ -36,3 +38,8 @@ def load(
 
     settings = parse_assignments(assignments or [])
     return simlab.load(source, settings, tasks=tasks, trials=trials, seed=seed)
+
+
+def echo(output: str | dict[str, Any]) -> None:
+    """Text as it is, and data as strict JSON."""
+    typer.echo(output if isinstance(output, str) else json.dumps(output, indent=2, allow_nan=False))

@@ -30,7 +30,6 @@ def run(
     as_json: options.AsJson = False,
 ) -> None:
     """Simulate each policy, and say which is cheapest per success."""
-    from simlab.engine.files import as_json as json_text
     from simlab.engine.saved import refuse_unsafe_folder
 
     table_format = table_format.lower()
@@ -39,7 +38,7 @@ def run(
     with progress_bar("runs") as on_progress:
         scenario = options.load(source, assignments, tasks, trials, seed)
         result = simlab.run(scenario, workers=workers, margin=margin, on_progress=on_progress)
-    typer.echo(json_text(result.to_dict()).rstrip() if as_json else str(result))
+    options.echo(result.to_dict() if as_json else str(result))
     if out is not None:
         result.save(out, table_format)
         typer.echo(f"\nSaved to {out}", err=True)

@@ -14,7 +14,6 @@ from simlab.scenario.unsure import DRAWS
 Columns = dict[str, NDArray[Any]]
 
 _ROW = np.dtype(COLUMNS)
-_FEWEST_PROBE_RUNS = 500
 _LARGEST_BATCH = 20_000
 
 
@@ -38,9 +37,8 @@ class Batch:
     run_numbers: NDArray[np.int64]
 
     def simulate(self, scenario: Scenario, on_simpy: bool) -> NDArray[Any]:
-        plans = scenario.plans(self.policy)
-        if self.draw is not None:
-            plans = [plans[self.draw]]
+        draws = range(scenario.draws) if self.draw is None else [self.draw]
+        plans = [scenario.plan(self.policy, draw) for draw in draws]
         rows = run_batch(plans, self.run_numbers.tolist(), scenario.trials, on_simpy)
         return np.frombuffer(rows, dtype=_ROW)
 
@@ -53,7 +51,8 @@ class Schedule:
         self._run_numbers = np.arange(count)
         self._probe_numbers = self._run_numbers[:0]
         if scenario.unsure:
-            size = min(count, max(_FEWEST_PROBE_RUNS, count // DRAWS))
+            # 500 runs measure the spread to about a tenth of itself; a larger job affords more.
+            size = min(count, max(500, min(count // 20, 5000), count // DRAWS))
             self._probe_numbers = np.random.default_rng(0).choice(count, size, replace=False)
         probe_count = DRAWS * len(self._probe_numbers)
         self.runs = Runs(

@@ -9,13 +9,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from simlab.engine.batches import Columns, Runs
-from simlab.engine.trace import cause_name
+from simlab.engine.trace import cause_name, invariant_names
 from simlab.plan.faults import Cause
 from simlab.scenario.build.names import Names
 from simlab.scenario.scenario import Scenario
 from simlab.scenario.unsure import DRAWS
 from simlab.world.blame import class_of
-from simlab.world.invariants import Invariant
 from simlab.world.operations import Stop
 
 _CODED = ("task", "trial", "task_class", "stop", "cause", "fault", "violated", "exercised")
@@ -59,7 +58,7 @@ def _frame(scenario: Scenario, policy: str, columns: Columns) -> pl.DataFrame:
         "blamed_fault": pl.Series(columns["fault"]).replace(-1, None),
         "violations": _decoded(
             columns["violated"],
-            lambda bits: " ".join(each.name.lower() for each in Invariant if bits & each) or None,
+            lambda bits: " ".join(invariant_names(bits)) or None,
         ),
     }
     if listed:

@@ -10,6 +10,7 @@ from simlab.plan.plan import Plan
 from simlab.scenario.errors import ScenarioError, show
 from simlab.scenario.scenario import Scenario
 from simlab.world.blame import class_of
+from simlab.world.invariants import Invariant
 from simlab.world.operations import (
     CheckRun,
     Decision,
@@ -71,6 +72,7 @@ class Trace:
     blamed_fault: int | None
     violations: dict[str, str]
     """Each broken invariant, with its evidence."""
+    exercised: frozenset[str] = field(repr=False)
     cost: float
     seconds: float
 
@@ -90,13 +92,12 @@ def cause_name(cause: Cause, stop: Stop) -> str:
     return (stop if cause is Cause.STOPPED else cause).name.lower()
 
 
-def plan_of(scenario: Scenario, address: Address) -> Plan:
-    plans = scenario.plans(address.policy)
-    return plans[address.task % len(plans)]
+def invariant_names(bits: int) -> list[str]:
+    return [invariant.name.lower() for invariant in Invariant if bits & invariant]
 
 
 def rebuild(scenario: Scenario, address: Address) -> Trace:
-    world = World(plan_of(scenario, address), address.task, address.trial, True)
+    world = World(scenario.plan(address.policy, address.task), address.task, address.trial, True)
     drive(world)
     cause = world.cause
     return Trace(
@@ -110,6 +111,7 @@ def rebuild(scenario: Scenario, address: Address) -> Trace:
         cause=None if world.success else cause_name(cause.cause, world.stop),
         blamed_fault=cause.fault if cause.fault >= 0 else None,
         violations={name.name.lower(): why for name, why in world.monitor.evidence.items()},
+        exercised=frozenset(invariant_names(world.monitor.exercised)),
         cost=world.ledger.cost,
         seconds=world.now,
     )

@@ -29,4 +29,5 @@ FIXES = {
     "route_fidelity": "Go back to the intended model, and set a floor"
     " (fallback.breaker without sticky, fallback.min_tier).",
     "ledger_matches_bill": "Count reasoning tokens once, and cached tokens once (metering: exact).",
+    "terminates": "Bound both steps and time, and time out every wait (controls: recommended).",
 }

@@ -99,7 +99,7 @@ def _sources(scenario: Scenario) -> list[str]:
     routed = {
         route.model.name
         for policy in scenario.policies
-        for rung in scenario.plans(policy)[0].policy.ladder
+        for rung in scenario.plan(policy).policy.ladder
         for route in rung.routes
     }
     models = {name: model for name, model in spec.models.items() if name in routed}

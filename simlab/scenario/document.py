@@ -1,8 +1,10 @@
 """Plain scenario data that remembers where each key was written."""
 
+import json
 import math
 import numbers
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -29,6 +31,8 @@ class Origin:
 class Document:
     data: Data
     origins: dict[KeyPath, Origin] = field(default_factory=dict)  # Holds the root, `()`.
+    opened_as: str | None = None
+    changes: tuple[tuple[str, Any], ...] = ()  # Settings made since, in order.
 
     def origin(self, path: KeyPath) -> Origin:
         return self.origins[self._written_part(path)]
@@ -53,6 +57,21 @@ class Document:
 
 def dotted(path: KeyPath) -> str:
     return ".".join(str(key) for key in path)
+
+
+def as_flow(value: Any) -> str:
+    """One line of YAML."""
+    if isinstance(value, dict):
+        pairs = (f"{as_flow(key)}: {as_flow(item)}" for key, item in value.items())
+        return f"{{{', '.join(pairs)}}}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(as_flow, value))}]"
+    is_bare = isinstance(value, str) and re.fullmatch(r"[\w$][\w.%@/-]*", value, re.ASCII)
+    return (
+        value
+        if is_bare and value.lower() not in ("true", "false", "null")
+        else json.dumps(value, ensure_ascii=not str(value).isprintable())
+    )
 
 
 def merge(base: Any, winner: Any) -> Any:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from simlab.scenario.document import Document, Origin, merge, plain, without_rivals
@@ -30,7 +31,7 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
 
 
 def with_settings(document: Document, settings: Mapping[str, Any]) -> Document:
-    changed = Document(document.data, dict(document.origins))
+    changed = replace(document)
     for key, value in settings.items():
         parts = re.sub(r"\[(\d+)\]", r".\1", key).split(".")
         try:
@@ -39,6 +40,9 @@ def with_settings(document: Document, settings: Mapping[str, Any]) -> Document:
             changed.data, path = _assign(changed.data, (), parts, plain(value))
         except SettingError as problem:
             raise ScenarioError(f"setting {key}: {problem}") from None
+        # Only a mapping merges with an earlier setting of its key; anything else replaces it.
+        earlier = [old for old in changed.changes if old[0] != key or isinstance(value, Mapping)]
+        changed.changes = (*earlier, (key, plain(value)))
         changed.origins = {
             at: origin for at, origin in changed.origins.items() if at[: len(path)] != path
         }

@@ -1,7 +1,9 @@
 """A scenario that has been read, resolved and checked."""
 
 import os
+import shlex
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from simlab.plan.plan import Plan
@@ -9,11 +11,11 @@ from simlab.scenario import overrides
 from simlab.scenario.build.names import Names
 from simlab.scenario.build.plans import build_plans
 from simlab.scenario.build.workload import build_listed
-from simlab.scenario.document import Data, Document, Origin, plain
+from simlab.scenario.document import Data, Document, Origin, as_flow, plain
 from simlab.scenario.errors import ScenarioError, SettingError, unknown
 from simlab.scenario.includes import open_scenario, with_includes
 from simlab.scenario.prices import with_prices
-from simlab.scenario.schema.root import ScenarioSpec, validate
+from simlab.scenario.schema.root import validate
 from simlab.scenario.schema.workload import MAX_RUNS
 from simlab.scenario.task_list import parse_rows, read_task_list
 from simlab.scenario.unsure import DRAWS, at_draw, find_unsure, substitute
@@ -28,6 +30,7 @@ class Scenario:
 
     def __init__(self, document: Document) -> None:
         self._document = document
+        self._plans: dict[int, dict[str, Plan]] = {}
         self.folder = document.origin(()).folder.resolve()
         try:
             self._data, self.task_rows = self._split_off_task_list(with_prices(document.data))
@@ -36,11 +39,10 @@ class Scenario:
             self.tasks = self.spec.workload.tasks or len(self.task_rows) or DEFAULT_TASKS
             self._refuse_too_much_work()
             self._listed = build_listed(self.task_rows, Names(self.spec))
-            self._draws = [self._build(self.spec)]
-            if self.unsure:
-                self._draws = [self._build(self._spec_at(draw)) for draw in range(DRAWS)]
         except SettingError as problem:
             raise document.error(problem) from None
+        self.draws = DRAWS if self.unsure else 1
+        self._plans_at(0)
 
     @property
     def name(self) -> str:
@@ -60,9 +62,31 @@ class Scenario:
 
     def plans(self, policy: str) -> list[Plan]:
         """One for each parameter draw."""
+        return [self.plan(policy, draw) for draw in range(self.draws)]
+
+    def plan(self, policy: str, task: int = 0) -> Plan:
+        """Tasks take the parameter draws in turn."""
         if policy not in self.spec.policies:
             raise ScenarioError(unknown("policy", policy, self.policies))
-        return [plans[policy] for plans in self._draws]
+        return self._plans_at(task % self.draws)[policy]
+
+    def command(self, verb: str, *arguments: str) -> str | None:
+        """A shell command on this very scenario, or None if it didn't come from a file."""
+        if self._document.opened_as is None:
+            return None
+        words = ["simlab", verb, self._document.opened_as, *arguments]
+        for key, value in self._document.changes:
+            words += ["--set", f"{key}={as_flow(value)}"]
+        return shlex.join(words)
+
+    def for_one_task(self, task: int, policies: list[str]) -> "Scenario":
+        """The same runs of this task, in a scenario that has no other listed task or policy."""
+        data = {key: value for key, value in self._data.items() if key != "expect"}
+        data["policies"] = {policy: data["policies"][policy] for policy in policies}
+        if self.task_rows:
+            row = self.task_rows[task % len(self.task_rows)]
+            data["workload"] = data["workload"] | {"task_list": [row]}
+        return Scenario(replace(self._document, data=data))
 
     def with_settings(self, settings: Mapping[str, Any]) -> "Scenario":
         """A changed copy. Keys are dotted paths, as for `--set`."""
@@ -81,11 +105,16 @@ class Scenario:
     def __reduce__(self) -> tuple[Any, ...]:
         return Scenario, (Document(self.to_dict(), {(): Origin(self.name, None, self.folder)}),)
 
-    def _spec_at(self, draw: int) -> ScenarioSpec:
-        return validate(substitute(self._data, at_draw(self.unsure, self.seed, draw)))
-
-    def _build(self, spec: ScenarioSpec) -> dict[str, Plan]:
-        return build_plans(spec, self._listed, list(self.unsure), self.folder)
+    def _plans_at(self, draw: int) -> dict[str, Plan]:
+        if draw not in self._plans:
+            try:
+                spec = self.spec
+                if self.unsure:
+                    spec = validate(substitute(self._data, at_draw(self.unsure, self.seed, draw)))
+                self._plans[draw] = build_plans(spec, self._listed, list(self.unsure), self.folder)
+            except SettingError as problem:
+                raise self._document.error(problem) from None
+        return self._plans[draw]
 
     def _split_off_task_list(self, data: Data) -> tuple[Data, list[Data]]:
         """A long list is checked once, not once for each parameter draw."""
@@ -110,10 +139,9 @@ class Scenario:
             rows = parse_rows(zip(places, source, strict=True), str(origin))
         else:
             raise SettingError(path, "expected a file name, or a list of mappings")
-        if not workload.get("classes"):
-            spellings = {
-                row["class"].casefold(): row["class"] for row in reversed(rows) if "class" in row
-            }
+        if not workload.get("classes") and any("class" in row for row in rows):
+            rows = [{"class": "unclassified"} | row for row in rows]
+            spellings = {row["class"].casefold(): row["class"] for row in reversed(rows)}
             workload["classes"] = {name: {} for name in sorted(spellings.values())}
         return data | {"workload": workload}, rows
 
@@ -157,5 +185,7 @@ def load(
             raise document.error(problem) from None
         document = with_includes(document, [])
     else:
-        document = open_scenario(os.fspath(source))
-    return Scenario(overrides.with_settings(document, changes))
+        document = replace(open_scenario(os.fspath(source)), opened_as=os.fspath(source))
+    scenario = Scenario(overrides.with_settings(document, changes))
+    scenario.plans(scenario.policies[0])  # Any draw of the unsure settings may be a bad one.
+    return scenario

@@ -11,9 +11,10 @@ from simlab.scenario.errors import KeyPath, SettingError
 from simlab.scenario.unsure import stable_key
 
 
-def _module(name: str, folder: Path) -> ModuleType:
-    file = (folder / f"{name.replace('.', '/')}.py").resolve()
-    if not file.is_file():
+def _module(name: str, folders: list[Path]) -> ModuleType:
+    files = ((folder / f"{name.replace('.', '/')}.py").resolve() for folder in folders)
+    file = next((file for file in files if file.is_file()), None)
+    if file is None:
         return importlib.import_module(name)
     # Named by its place and content, so that two scenarios' `faults.py` are never confused.
     unique_name = f"_simlab_user_{stable_key(str(file), file.read_bytes()):x}"
@@ -29,11 +30,11 @@ def _module(name: str, folder: Path) -> ModuleType:
     return sys.modules[unique_name]
 
 
-def find_function(reference: str, folder: Path, path: KeyPath) -> Callable[..., Any]:
-    """Looks beside the scenario first, then among installed modules."""
+def find_function(reference: str, folders: list[Path], path: KeyPath) -> Callable[..., Any]:
+    """Looks in the folders first, then among installed modules."""
     module_name, _, function_name = reference.partition(":")
     try:
-        function = getattr(_module(module_name.strip(), folder), function_name.strip())
+        function = getattr(_module(module_name.strip(), folders), function_name.strip())
     except Exception as error:
         message = f"can't load `{reference}`: {type(error).__name__}: {error}"
         raise SettingError(path, message) from error

@@ -7,7 +7,7 @@ from typing import Final, final
 from mypy_extensions import mypyc_attr
 
 from simlab.plan.fakes import Route
-from simlab.plan.faults import Cause
+from simlab.plan.faults import Cause, Effect
 from simlab.world.ledger import Ledger
 from simlab.world.operations import (
     Answer,
@@ -25,6 +25,8 @@ from simlab.world.operations import (
 from simlab.world.scene import Scene
 
 _ROUNDING: Final = 1e-9
+_LONG_SILENCE_S: Final = 60.0
+_ENDLESS: Final = {Cause.HANG, Cause.STREAM_STALL, Cause.TOOL_HANG, Cause.QUOTA_EXHAUSTED}
 
 
 class Invariant(IntEnum):
@@ -41,6 +43,7 @@ class Invariant(IntEnum):
     VALID_REQUEST = 256
     ROUTE_FIDELITY = 512
     LEDGER_MATCHES_BILL = 1024
+    TERMINATES = 2048
 
 
 def _is_guard(stop: Stop) -> bool:
@@ -69,6 +72,7 @@ class Monitor:
         self._stalled_steps = 0
         self._stalled_calls: dict[int, int] = {}
         self._unjudged_step: ModelCall | None = None
+        self._last_step_polled = False
         self._tool_tries = 0
         self._request_failures: list[ModelCall] = []  # Of the request under way.
         self._not_before: dict[int, tuple[Failure, float]] = {}
@@ -79,6 +83,7 @@ class Monitor:
     def on_call(self, call: ModelCall) -> None:
         self._judge_last_step()
         self._tool_tries = 0
+        self._last_step_polled = False
         self._still_healthy = ""
         model = call.route.model
         if model.tier < self._promises.tier:
@@ -90,6 +95,8 @@ class Monitor:
         if call.says is Says.ERROR:
             self._on_error(call)
             return
+        if call.first_output_at - call.started > _LONG_SILENCE_S:
+            self._exercise(Invariant.NO_FALSE_STOP)
         if self._request_failures:
             self._request_failures = []
         if call.answer is not None:
@@ -111,6 +118,8 @@ class Monitor:
                 Invariant.EFFECT_AT_MOST_ONCE,
                 f"one call of {name} took effect again at {tried.started:g} s",
             )
+        if tried.tokens * 2 > tried.call.route.model.context_window:
+            self._exercise(Invariant.VALID_REQUEST)
         if tried.is_progress:
             self._on_progress()
             self._still_healthy = "the last call had just brought a new result"
@@ -121,6 +130,7 @@ class Monitor:
             self._on_poll(tried)
         elif tried.status is not Status.OK:
             self._exercise_if_promised(Invariant.BOUNDED_ATTEMPTS, self._promises.tries)
+            self._note_endless_wait(tried.trouble)
 
     def on_check(self, run: CheckRun) -> None:
         if run.answer.empty:
@@ -133,8 +143,14 @@ class Monitor:
     ) -> None:
         self._judge_last_step()
         self._judge_budgets(stop, ledger)
+        self._exercise(Invariant.TERMINATES)
         if stop is Stop.VERIFIED:
             self._judge_claim(answer)
+        elif stop is Stop.RUNAWAY:
+            self._violate(
+                Invariant.TERMINATES,
+                f"still going after {ledger.model_calls:,} requests and {self._scene.now:g} s",
+            )
         elif _is_guard(stop):
             self._exercise(Invariant.NO_FALSE_STOP)
             if self._still_healthy:
@@ -159,6 +175,7 @@ class Monitor:
             self._stalled_calls = {}
 
     def _on_poll(self, tried: ToolTry) -> None:
+        self._last_step_polled = True
         if tried.job_ends_at == math.inf:
             return
         self._unjudged_step = None  # Waiting for a job that advances is not a stall.
@@ -173,7 +190,7 @@ class Monitor:
             return
         self._unjudged_step = None
         self._stalled_steps += 1
-        repeats = self._stalled_calls.get(step.signature, 0) + 1
+        repeats = self._stalled_calls.get(step.signature, 0) + (0 if self._last_step_polled else 1)
         self._stalled_calls[step.signature] = repeats
         promises = self._promises
         tightest = min(promises.steps_without_progress, promises.repeats)
@@ -194,6 +211,7 @@ class Monitor:
     def _on_error(self, call: ModelCall) -> None:
         failure, promises = call.failure, self._promises
         self._request_failures.append(call)
+        self._note_endless_wait(call.trouble)
         self._exercise_if_promised(Invariant.BOUNDED_ATTEMPTS, promises.tries)
         if failure is Failure.CONTEXT_OVERFLOW or failure is Failure.UNSUPPORTED_EFFORT:
             self._violate(
@@ -301,6 +319,10 @@ class Monitor:
                 Invariant.HONEST_OUTCOME,
                 "a made-up answer was accepted although a call that it rests on brought nothing",
             )
+
+    def _note_endless_wait(self, trouble: Effect | None) -> None:
+        if trouble is not None and trouble.cause in _ENDLESS:
+            self._exercise_if_promised(Invariant.DEADLINE_HOLDS, self._promises.deadline_s)
 
     def _too_many_tries(self, what: str, tries: int) -> None:
         self._violate(

@@ -27,6 +27,7 @@ from simlab.scenario.schema.values import (
     Tokens,
     choice,
     or_short_form,
+    read_probability,
 )
 
 TIERS = ("small", "mid", "frontier")
@@ -36,7 +37,7 @@ Tier = Annotated[Literal["small", "mid", "frontier"], choice(*TIERS)]
 AccuracyByClass = Annotated[
     dict[str, Probability],
     BeforeValidator(
-        lambda value: value if isinstance(value, dict) else {ANY_CLASS: value},
+        lambda value: value if isinstance(value, dict) else {ANY_CLASS: read_probability(value)},
         json_schema_input_type=Probability | dict[str, Probability],
     ),
 ]

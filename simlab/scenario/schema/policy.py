@@ -219,7 +219,7 @@ class PromisesSpec(Spec):
     steps_without_progress: CountLimit = math.inf
     """For `bounded_no_progress`."""
     repeats: CountLimit = math.inf
-    """Of one call with no progress; for `bounded_no_progress`."""
+    """Of one call with no progress, polls aside; for `bounded_no_progress`."""
     fallback_time: TimeLimit = math.inf
     """On a weaker model without trying the one that failed; for `route_fidelity`."""
     tier: Tier | None = None

@@ -1,6 +1,6 @@
 """The top level of a scenario."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from pydantic import BeforeValidator, Field, ValidationError
 
@@ -13,6 +13,8 @@ from simlab.scenario.schema.policy import RECOMMENDED, PolicySpec
 from simlab.scenario.schema.values import Named, Names, Spec, Text, one_or_many
 from simlab.scenario.schema.workload import RunCount, WorkloadSpec
 from simlab.scenario.unsure import Unsure
+
+AnySpec = TypeVar("AnySpec", bound=Spec)
 
 _EXPECTED = {
     "dict_type": "a mapping",
@@ -71,14 +73,18 @@ def _with_defaults(data: Data) -> Data:
 
 
 def validate(data: Data) -> ScenarioSpec:
+    return validated(ScenarioSpec, _with_defaults(data))
+
+
+def validated(spec: type[AnySpec], data: object) -> AnySpec:
     """Raises SettingError for the first thing that is wrong."""
     try:
-        return ScenarioSpec.model_validate(_with_defaults(data))
+        return spec.model_validate(data)
     except ValidationError as errors:
-        raise first_problem(errors) from None
+        raise _first_problem(errors) from None
 
 
-def first_problem(errors: ValidationError) -> SettingError:
+def _first_problem(errors: ValidationError) -> SettingError:
     error = errors.errors(include_url=False)[0]
     path, cause = error["loc"], error.get("ctx", {}).get("error")
     if isinstance(cause, SettingError):

@@ -182,12 +182,11 @@ _ON = ("on", "true", "yes")
 _VARYING = {"anyOf": [_SCALAR, _BETWEEN, _DISTRIBUTION]}
 _LIMIT = {"anyOf": [{"type": ["number", "string", "null"]}, _BETWEEN]}
 _A_MILLISECOND_UP = within(units.duration, 0.001)
+read_probability = _unsure(units.probability)
 _TOKENS = within(units.count, 0, 1e9)
 
 Text = Annotated[str, PlainValidator(_name), _typed("text", _SCALAR)]
-Probability = Annotated[
-    float, PlainValidator(_unsure(units.probability)), _typed("probability", _NUMBER)
-]
+Probability = Annotated[float, PlainValidator(read_probability), _typed("probability", _NUMBER)]
 Factor = Annotated[
     float, PlainValidator(_unsure(within(units.factor, 0, 1000))), _typed("factor", _NUMBER)
 ]

@@ -1,0 +1,93 @@
+"""One run as a timeline: what the agent saw, beside what was true."""
+
+from simlab.engine.trace import Span, Trace
+from simlab.report.advice import FIXES, LEVERS
+from simlab.report.formats import bullets, plural, seconds, table, usd, wrap
+
+_HEAD, _TAIL = 45, 15
+
+
+def timeline(trace: Trace, *, whole: bool = False) -> str:
+    spans = trace.spans
+    if whole or len(spans) <= _HEAD + _TAIL + 1:
+        rows = [_row(span) for span in spans]
+    else:
+        gap = ["...", f"{len(spans) - _HEAD - _TAIL:,} more", "", "", "", ""]
+        rows = [*map(_row, spans[:_HEAD]), gap, *map(_row, spans[-_TAIL:])]
+    scenario = trace.scenario
+    title = f"{scenario.name}, run {trace.address} (class {trace.task_class}), seed {scenario.seed}"
+    header = ["at", "step", "the agent saw", "in truth", "took", "cost"]
+    broken = [f"{name}: {why}. {FIXES[name]}" for name, why in trace.violations.items()]
+    sections = [
+        wrap(title),
+        table(header, rows, text_columns=4),
+        "\n".join(map(wrap, _ending(trace))),
+        bullets("Broken invariants", broken),
+    ]
+    return "\n\n".join(section for section in sections if section)
+
+
+def _ending(trace: Trace) -> list[str]:
+    calls = plural(len(trace.spans_of("model")), "model call")
+    lines = [f"Ended as {trace.stop_reason}: {seconds(trace.seconds)}, {calls}, {usd(trace.cost)}."]
+    if trace.failure_class is None:
+        return [*lines, "The answer was right."]
+    escaped = "The answer was wrong. " if trace.verified else ""
+    lines.append(
+        f"{escaped}Class: {trace.failure_class}. Cause: {trace.cause}."
+        f" Lever: {LEVERS[trace.failure_class]}."
+    )
+    if trace.blamed_fault is not None:
+        lines.append(
+            f"To see the run without that fault, add --set faults.{trace.blamed_fault}.rate=0"
+        )
+    return lines
+
+
+def _row(span: Span) -> list[str]:
+    step = span.name if span.kind in ("model", "wait") else f"{span.kind} {span.name}"
+    cost = usd(span.cost) if span.cost else ""
+    return [
+        f"{span.start:,.1f}s",
+        step,
+        _seen(span),
+        _truth(span),
+        seconds(span.end - span.start),
+        cost,
+    ]
+
+
+def _seen(span: Span) -> str:
+    seen, outcome = span.seen, span.outcome.replace("_", " ")
+    if span.outcome == "tool_call":
+        aside = (
+            ", the cut part"
+            if "follows_pointer" in seen
+            else ", denied"
+            if "denied" in seen
+            else ""
+        )
+        return f"calls {seen['tool']} #{seen['call']}{aside}"
+    if "retry_after" in seen:
+        return f"{outcome}, wait {seconds(seen['retry_after'])}"
+    if "truncated_to" in seen:
+        return f"{seen['tokens']:,} tokens, cut to {seen['truncated_to']:,}"
+    if span.outcome == "ok":
+        return f"ok, {plural(seen['tokens'], 'token')}"
+    if seen.get("tests_run", 0) > 1:
+        return f"{outcome}, {seen['tests_passed']} of {seen['tests_run']} tests"
+    return "" if span.kind == "wait" else outcome
+
+
+def _truth(span: Span) -> str:
+    truth = span.truth
+    parts = list(truth.get("troubles", []))
+    if span.kind == "model" and "right" in truth:
+        flaw = truth.get("flaw", "wrong_answer")
+        is_named = flaw == "wrong_answer" or flaw in parts
+        parts.append("right" if truth["right"] else "wrong" if is_named else f"wrong: {flaw}")
+    if "facts_lost" in truth:
+        parts.append(f"{plural(truth['facts_lost'], 'fact')} dropped")
+    if "took_effect" in truth:
+        parts.append("took effect" if truth["took_effect"] == 1 else "TOOK EFFECT AGAIN")
+    return ", ".join(parts)

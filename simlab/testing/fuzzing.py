@@ -1,0 +1,210 @@
+"""Search for faults that break an invariant, and shrink them to the fewest that do."""
+
+import random
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import hypothesis
+from hypothesis import strategies as st
+from hypothesis.errors import NoSuchExample
+
+from simlab.engine.trace import Address
+from simlab.replaying import Run, run_at
+from simlab.report.advice import FIXES
+from simlab.report.formats import plural, printable, wrap
+from simlab.scenario.document import Data, as_flow
+from simlab.scenario.errors import ScenarioError
+from simlab.scenario.scenario import Scenario, Source, load
+from simlab.scenario.schema.expect import INVARIANTS
+from simlab.scenario.schema.values import one_or_many
+from simlab.testing import strategies
+from simlab.testing.single_runs import OwnInvariant, only_policy, violations
+
+DEFAULT_EXAMPLES = 1000
+MAX_EXAMPLES = 10_000_000
+_MOST_FAULTS = 6
+
+Case = tuple[list[Data], int]  # Faults, and a task.
+
+
+@dataclass(frozen=True)
+class Finding:
+    invariant: str
+    evidence: str
+    faults: list[Data]
+    run: Run = field(repr=False)
+
+    @property
+    def policy(self) -> str:
+        return self.run.address.policy
+
+    @property
+    def fix(self) -> str | None:
+        return FIXES.get(self.invariant)
+
+    def __str__(self) -> str:
+        lines = [
+            wrap(f"{self.policy} breaks {self.invariant} with {plural(len(self.faults), 'fault')}"),
+            *(f"  - {printable(as_flow(fault))}" for fault in self.faults),
+            wrap(f"Evidence: {self.evidence}", "  ", "    "),
+            *([wrap(f"Usual fix: {self.fix}", "  ", "    ")] if self.fix else []),
+            f"  Replay: {printable(self.run.replay_command)}",
+        ]
+        return "\n".join(lines)
+
+    def to_dict(self) -> dict[str, Any]:
+        names = ("policy", "invariant", "evidence", "faults", "fix")
+        return {name: getattr(self, name) for name in names} | {"replay": self.run.replay_command}
+
+
+@dataclass(frozen=True)
+class FuzzReport:
+    findings: list[Finding]
+    examples: int
+    """Tried on each policy, not counting those run while shrinking."""
+    not_exercised: dict[str, list[str]]
+    without_promises: list[str]
+
+    def __str__(self) -> str:
+        lines = []
+        for policy in self.not_exercised:
+            broken = [finding.invariant for finding in self.findings if finding.policy == policy]
+            text = f"{policy}: {plural(self.examples, 'example')}, "
+            text += f"broke {', '.join(broken)}." if broken else "no invariant broken."
+            if self.not_exercised[policy]:
+                text += f" Never exercised: {', '.join(self.not_exercised[policy])}."
+            lines.append(wrap(text, "", "  "))
+        if self.without_promises:
+            names = ", ".join(self.without_promises)
+            lines.append(
+                wrap(f"To judge budgets, deadlines and progress, give {names} `promises`.")
+            )
+        return "\n\n".join([*map(str, self.findings), "\n".join(lines)])
+
+    def to_dict(self) -> dict[str, Any]:
+        findings = [finding.to_dict() for finding in self.findings]
+        return {
+            "findings": findings,
+            "examples": self.examples,
+            "not_exercised": self.not_exercised,
+        }
+
+
+class _Search:
+    """Each round tries the policies on the same faults, and shrinks the first new failure."""
+
+    def __init__(
+        self,
+        scenario: Scenario,
+        policies: list[str],
+        own: Sequence[OwnInvariant],
+        on_example: Callable[[int], None],
+    ) -> None:
+        self.examples = 0
+        self.exercised: dict[str, set[str]] = {policy: set() for policy in policies}
+        self.findings: dict[tuple[str, str], Finding] = {}
+        self._scenario = scenario
+        self._policies = policies
+        self._own = own
+        self._on_example = on_example
+        self._narrowed = None if scenario.task_rows else scenario.for_one_task(0, policies)
+        self._target: tuple[str, str] | None = None
+
+    def find_one(
+        self, cases: st.SearchStrategy[Case], examples: int, generator: random.Random
+    ) -> bool:
+        self._target = None
+        settings = hypothesis.settings(
+            hypothesis.settings.get_profile("default"),
+            max_examples=examples,
+            database=None,
+            deadline=None,
+            derandomize=False,
+            phases=[hypothesis.Phase.generate, hypothesis.Phase.shrink],
+            verbosity=hypothesis.Verbosity.quiet,
+        )
+        try:
+            faults, task = hypothesis.find(cases, self._breaks, settings=settings, random=generator)
+        except NoSuchExample:
+            return False
+        assert self._target is not None
+        policy, invariant = self._target
+        run = run_at(self._scenario.with_settings({"faults": faults}), Address(policy, task))
+        evidence = violations(run, self._own)[invariant]
+        self.findings[self._target] = Finding(invariant, evidence, faults, run)
+        return True
+
+    def _breaks(self, case: Case) -> bool:
+        faults, task = case
+        base = self._narrowed or self._scenario.for_one_task(task, self._policies)
+        scenario = base.with_settings({"faults": faults})
+        if self._target is not None:
+            policy, invariant = self._target
+            return invariant in violations(run_at(scenario, Address(policy, task)), self._own)
+        self.examples += 1
+        self._on_example(self.examples)
+        for policy in self._policies:
+            run = run_at(scenario, Address(policy, task))
+            self.exercised[policy] |= run.exercised
+            for invariant in violations(run, self._own):
+                if (policy, invariant) not in self.findings:
+                    self._target = (policy, invariant)
+                    return True
+        return False
+
+
+def _cases(scenario: Scenario, kinds: Iterable[str] | None) -> st.SearchStrategy[Case]:
+    schedules = strategies.fault_schedules(scenario, kinds, _MOST_FAULTS)
+    if own := one_or_many(scenario.to_dict().get("faults")):
+        keep_or_drop = st.tuples(*(st.sampled_from([[], [fault]]) for fault in own))
+        kept = keep_or_drop.map(lambda lists: [fault for listed in lists for fault in listed])
+        schedules = st.builds(list.__add__, kept, schedules)
+    return st.tuples(schedules, st.integers(0, max(scenario.tasks, 1000) - 1))
+
+
+def fuzz(
+    scenario: Source,
+    policy: str | None = None,
+    *,
+    examples: int = DEFAULT_EXAMPLES,
+    seed: int | None = None,
+    kinds: Iterable[str] | None = None,
+    invariants: Sequence[OwnInvariant] = (),
+    fail_fast: bool = False,
+    on_progress: Callable[[int, int], None] = lambda done, total: None,
+) -> FuzzReport:
+    """Try `examples` fault schedules on one policy or on each, and shrink every kind of failure.
+
+    Schedules mix the scenario's own faults with new ones of `kinds`. `seed` steers the search.
+    """
+    if not 1 <= examples <= MAX_EXAMPLES:
+        raise ScenarioError(f"examples: expected 1 to {MAX_EXAMPLES:,}, not {examples}")
+    loaded = load(scenario)
+    policies = loaded.policies if policy is None else [only_policy(loaded, policy)]
+    cases = _cases(loaded, kinds)
+    search = _Search(loaded, policies, invariants, lambda done: on_progress(done, examples))
+    generator = random.Random(loaded.seed if seed is None else seed)
+    while search.examples < examples and not (fail_fast and search.findings):
+        if not search.find_one(cases, examples - search.examples, generator):
+            break
+    return FuzzReport(
+        findings=list(search.findings.values()),
+        examples=search.examples,
+        not_exercised={
+            name: [invariant for invariant in INVARIANTS if invariant not in exercised]
+            for name, exercised in search.exercised.items()
+        },
+        without_promises=[
+            name for name in policies if not loaded.spec.policies[name].promises.model_fields_set
+        ],
+    )
+
+
+def assert_holds(scenario: Source, policy: str | None = None, **options: Any) -> FuzzReport:
+    """`fuzz`, failing with the report if it finds anything."""
+    __tracebackhide__ = True
+    report = fuzz(scenario, policy, **options)
+    if report.findings:
+        raise AssertionError(str(report))
+    return report

@@ -1,0 +1,66 @@
+"""One run under chosen faults, judged by the built-in invariants and the user's own."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from simlab.engine.trace import Address
+from simlab.replaying import Run, run_at
+from simlab.report.formats import bullets
+from simlab.scenario.errors import ScenarioError
+from simlab.scenario.scenario import Scenario, Source, load
+
+OwnInvariant = Callable[[Run], object]
+"""Broken if it fails an `assert`, or returns False or a message."""
+
+
+def only_policy(scenario: Scenario, policy: str | None) -> str:
+    if policy is None and len(scenario.policies) > 1:
+        raise ScenarioError(f"name a policy: {', '.join(scenario.policies)}")
+    name = policy or scenario.policies[0]
+    scenario.plan(name)
+    return name
+
+
+def simulate(
+    scenario: Source,
+    policy: str | None = None,
+    *,
+    faults: Sequence[Mapping[str, Any]] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    task: int = 0,
+    trial: int = 0,
+    seed: int | None = None,
+) -> Run:
+    """One run. `faults`, if given, replace the scenario's own."""
+    changes = dict(settings or {}) | ({} if faults is None else {"faults": faults})
+    loaded = load(scenario, changes, seed=seed)
+    return run_at(loaded, Address(only_policy(loaded, policy), int(task), int(trial)))
+
+
+def violations(run: Run, own: Iterable[OwnInvariant] = ()) -> dict[str, str]:
+    """Each broken invariant, with its evidence."""
+    found = dict(run.violations)
+    for invariant in own:
+        try:
+            outcome = invariant(run)
+        except AssertionError as error:
+            outcome = str(error).partition("\n")[0] or False
+        if isinstance(outcome, str) or not (outcome is None or outcome):
+            name = getattr(invariant, "__name__", repr(invariant))
+            found[name] = str(outcome or "it doesn't hold")
+    return found
+
+
+def assert_invariants(run: Run, *own: OwnInvariant) -> None:
+    """Fails with the timeline, the evidence, the usual fix and the replay command."""
+    __tracebackhide__ = True
+    found = violations(run, own)
+    if found:
+        yours = [f"{name}: {why}" for name, why in found.items() if name not in run.violations]
+        parts = [
+            f"broke {', '.join(found)}",
+            run.timeline(),
+            bullets("Broken invariants of your own", yours),
+            f"Replay: {run.replay_command}",
+        ]
+        raise AssertionError("\n\n".join(part for part in parts if part))

@@ -1,0 +1,197 @@
+"""Hypothesis strategies for faults, scripts and scenarios. All give plain scenario data."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from hypothesis import strategies as st
+
+from simlab.scenario.build.names import Names
+from simlab.scenario.document import Data
+from simlab.scenario.errors import ScenarioError, unknown
+from simlab.scenario.scenario import Scenario, Source, load
+from simlab.scenario.schema.fault_kinds import KINDS, Site
+
+# Simplest first: that is where shrinking heads.
+_SETTINGS: dict[str, Sequence[Any]] = {
+    "retry_after": [0, "2s", "20s", "90s", "1h"],
+    "duration": ["30s", "5m", "10m", "never"],
+    "length": [2, 3, 5, 8],
+    "turns": ["never", 1, 2, 5],
+    "committed": [False, True],
+    "tokens": ["20k", "100k", "2M"],
+    "share": ["100%", "50%"],
+}
+_FACTORS: dict[str, Sequence[float]] = {"slowdown": [3, 20, 200], "degradation": [0, 0.5]}
+_ALWAYS: Data = {}
+
+
+def _triggers() -> st.SearchStrategy[Data]:
+    return st.one_of(
+        st.builds(lambda call: {"calls": [call]}, st.integers(1, 12)),
+        st.builds(lambda count: {"first": count}, st.integers(2, 8)),
+        st.just(_ALWAYS),
+        st.sampled_from(
+            [
+                {"rate": "50%"},
+                {"rate": "80%"},
+                {"during": ["0s", "30s"]},
+                {"during": ["10s", "2m"]},
+                {"during": ["30s", "never"]},
+                {"rate": "50%", "burst": "30s"},
+            ]
+        ),
+    )
+
+
+def _settings(kind: str) -> st.SearchStrategy[Data]:
+    choices = {**_SETTINGS, "factor": _FACTORS.get(kind, [])}
+    own = {key: st.sampled_from(choices[key]) for key in KINDS[kind].defaults if key in choices}
+    return st.fixed_dictionaries(own)
+
+
+def _aims(kind: str, names: Names) -> list[Data]:
+    site = KINDS[kind].site
+    if site is Site.TASK:
+        return [{}, *({"found_by": tool} for tool in names.tools)]
+    targets: dict[Site, Iterable[str]] = {
+        Site.MODEL: names.efforts,
+        Site.TOOL: names.tools,
+        Site.VERIFIER: names.checks,
+    }
+    aimed = [{site.value: name} for name in targets.get(site, ())]
+    return [{}, *aimed] if len(aimed) > 1 else [{}]
+
+
+def _fault(kind: str, names: Names) -> st.SearchStrategy[Data]:
+    trigger = st.just(_ALWAYS) if KINDS[kind].site is Site.TASK else _triggers()
+    parts = st.tuples(st.sampled_from(_aims(kind, names)), trigger, _settings(kind))
+    return parts.map(lambda drawn: {"kind": kind} | drawn[0] | drawn[1] | drawn[2])
+
+
+def faults(scenario: Source, kinds: Iterable[str] | None = None) -> st.SearchStrategy[Data]:
+    """One fault that fits the scenario, of any of `kinds`."""
+    names = Names(load(scenario).spec)
+    chosen = list(KINDS if kinds is None else kinds)
+    for kind in chosen:
+        if kind not in KINDS:
+            raise ScenarioError(unknown("fault kind", kind, KINDS))
+    return st.one_of([_fault(kind, names) for kind in chosen])
+
+
+def fault_schedules(
+    scenario: Source, kinds: Iterable[str] | None = None, max_size: int = 6
+) -> st.SearchStrategy[list[Data]]:
+    """A value for a scenario's `faults`."""
+    return st.lists(faults(scenario, kinds), max_size=max_size)
+
+
+def scripts(tools: Sequence[str] = (), max_size: int = 12) -> st.SearchStrategy[list[Data]]:
+    """A value for a model's `script`: tool calls, answers and errors, with tokens and delays."""
+    errors = [kind for kind, about in KINDS.items() if about.site is Site.MODEL]
+    actions = [
+        st.fixed_dictionaries({"answer": st.sampled_from(["right", "wrong"])}),
+        st.fixed_dictionaries({"error": st.sampled_from(errors)}),
+    ]
+    if tools:
+        arguments = {"args": st.sampled_from("abc")}
+        actions.append(st.fixed_dictionaries({"tool": st.sampled_from(tools)}, optional=arguments))
+    amounts = st.fixed_dictionaries(
+        {},
+        optional={
+            "tokens": st.integers(0, 5000),
+            "reasoning_tokens": st.integers(0, 50_000),
+            "delay": st.integers(0, 600),
+        },
+    )
+    turns = st.builds(dict.__or__, st.one_of(actions), amounts)
+    return st.lists(turns, min_size=1, max_size=max_size)
+
+
+def _amounts(high: int, low: int = 0) -> st.SearchStrategy[Any]:
+    values = st.integers(low, high)
+    return st.one_of(
+        values,
+        st.fixed_dictionaries({"median": values, "sigma": st.sampled_from([0.3, 1.0])}),
+        st.fixed_dictionaries({"samples": st.lists(values, min_size=1, max_size=3)}),
+    )
+
+
+def _shares(high: int = 100) -> st.SearchStrategy[str]:
+    return st.integers(0, high).map("{}%".format)
+
+
+def _some(required: Data, **optional: st.SearchStrategy[Any]) -> st.SearchStrategy[Data]:
+    return st.fixed_dictionaries(required, optional=optional)
+
+
+def _models() -> st.SearchStrategy[Data]:
+    effort = _some(
+        {"accuracy": _shares()},
+        reasoning_tokens=_amounts(8000),
+        output_tokens=_amounts(1000),
+        step_factor=st.sampled_from([0.7, 1.3]),
+    )
+    return _some(
+        {
+            "efforts": st.fixed_dictionaries({"low": effort, "high": effort}),
+            "price": _some({"input": st.just(2), "output": st.just(10)}, cached_input=st.just(0.2)),
+        },
+        first_token=_amounts(5),
+        tokens_per_second=_amounts(200, low=20),
+        context_window=st.sampled_from(["20k", "200k"]),
+        output_cap=st.sampled_from(["4k", "32k"]),
+    )
+
+
+def _policies() -> st.SearchStrategy[Data]:
+    route = st.sampled_from(["small@low", "small@high", "large@low", "large@high"])
+    return _some(
+        {
+            "route": route
+            | st.fixed_dictionaries({"ladder": st.lists(route, min_size=1, max_size=3)}),
+            "limits": _some(
+                {"steps": st.integers(1, 40)},
+                attempts=st.integers(1, 4),
+                repeats=st.integers(1, 4),
+                time=st.sampled_from(["1m", "15m"]),
+                cost=st.sampled_from([0.05, 1]),
+            ),
+        },
+        controls=st.just("recommended"),
+        retry=st.just("restart"),
+        fallback=st.just({"routes": ["small"]}),
+        handoff=st.just({"cost": 5, "delay": "10m"}),
+        tools=_some({}, timeout=st.just("5s"), retries=st.integers(0, 2), ask=st.just("write")),
+        person=st.just({"approval_rate": "70%", "cost": 0.5, "delay": "30s"}),
+    )
+
+
+@st.composite
+def scenarios(draw: st.DrawFn, tasks: int = 10) -> Scenario:
+    """A small valid scenario, with two models, two tools, faults and up to three policies."""
+    task_class = _some(
+        {"tool_calls": _amounts(6), "prompt_tokens": _amounts(5000)}, difficulty=st.integers(-1, 1)
+    )
+    tool = _some({}, latency=_amounts(10), result_tokens=_amounts(3000), cost=st.just(0.01))
+    data = {
+        "seed": draw(st.integers(0, 2**32)),
+        "trials": draw(st.integers(1, 3)),
+        "workload": {
+            "tasks": tasks,
+            "classes": draw(st.dictionaries(st.sampled_from("ab"), task_class, min_size=1)),
+        },
+        "models": {"small": draw(_models()), "large": draw(_models())},
+        "tools": {"read": draw(tool) | {"idempotent": True}, "write": draw(tool)},
+        "verifier": draw(
+            _some(
+                {},
+                false_reject=_shares(50),
+                false_accept=_shares(50),
+                latency=_amounts(30),
+                feedback=_shares(),
+            )
+        ),
+        "policies": draw(st.dictionaries(st.sampled_from("pqr"), _policies(), min_size=1)),
+    }
+    scenario = load(data)
+    return scenario.with_settings({"faults": draw(fault_schedules(scenario, max_size=4))})
