@@ -1,0 +1,72 @@
+import json
+from pathlib import Path
+
+import polars as pl
+import pytest
+from worlds import world
+
+import simlab
+
+
+@pytest.mark.parametrize(
+    ("table_format", "read"), [("parquet", pl.read_parquet), ("csv", pl.read_csv)]
+)
+def test_out_writes_a_table_a_summary_and_a_manifest_that_reruns(cli, table_format, read):
+    printed = cli(
+        "run",
+        "which-effort",
+        "--tasks",
+        60,
+        "--seed",
+        4,
+        "--json",
+        "--out",
+        "a/b",
+        "--format",
+        table_format,
+    )
+    summary = json.loads(Path("a/b/summary.json").read_text())
+    manifest = json.loads(Path("a/b/manifest.json").read_text())
+    low = read(f"a/b/runs.{table_format}").filter(policy="low")
+    assert summary == printed.json
+    assert low["cost"].sum() / low["success"].sum() == pytest.approx(
+        summary["policies"]["low"]["cost_per_success"]["value"]
+    )
+    assert (manifest["seed"], manifest["format_version"]) == (4, 1)
+    assert manifest["versions"]["simlab"] == simlab.__version__
+    assert simlab.run(manifest["scenario"]).to_dict() == summary
+
+
+def test_names_stay_text_in_a_spreadsheet(tmp_path):
+    data = world(policies={"=1+1": {"route": "m"}}, workload={"task_list": [{"id": "@cmd"}]})
+    simlab.run(data, tasks=1).save(tmp_path, "csv")
+    table = pl.read_csv(tmp_path / "runs.csv")
+    assert (table["policy"].to_list(), table["task_id"][0]) == (["p", "'=1+1"], "'@cmd")
+
+
+def test_an_earlier_result_is_replaced_whole_and_other_files_never(cli):
+    for table_format in ("csv", "parquet"):
+        assert (
+            cli("run", "bluff", "--tasks", 2, "--out", "out", "--format", table_format).status == 0
+        )
+    assert sorted(path.name for path in Path("out").iterdir()) == [
+        "manifest.json",
+        "runs.parquet",
+        "summary.json",
+    ]
+    Path("manifest.json").write_text("{}")
+    printed = cli("run", "bluff", "--out", ".")
+    assert (printed.status, printed.out, Path("manifest.json").read_text()) == (2, "", "{}")
+
+
+def test_a_failed_write_leaves_the_earlier_result(tmp_path, monkeypatch):
+    simlab.run(world(), tasks=2).save(tmp_path)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+
+    def full_disk(*_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(pl.DataFrame, "write_parquet", full_disk)
+    with pytest.raises(simlab.ScenarioError, match="No space left"):
+        simlab.run(world(), tasks=3).save(tmp_path)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
