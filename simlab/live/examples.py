@@ -216,14 +216,17 @@ class _Builder:
 
     def alternative(self, branches: list[Schema], entered: frozenset[str], depth: int) -> Any:
         """Null is the last resort, since it gives a tool nothing to work on."""
-        solid = [branch for branch in branches if not _is_null(branch)]
+        kinds = [_own_type(branch) for branch in branches]
+        # A string offered beside a number is usually a decimal, which the schema doesn't say.
+        avoided = ("null", "string") if "number" in kinds else ("null",)
+        solid = [branch for branch in branches if _own_type(branch) not in avoided]
         start = self.pick(len(solid) or 1)
         for branch in solid[start:] + solid[:start]:
             try:
                 return self.build(branch, entered, depth + 1)
             except _NoInstanceError:
                 continue
-        if len(solid) == len(branches):
+        if "null" not in kinds:
             raise _NoInstanceError
         return None
 
@@ -321,9 +324,9 @@ class _Builder:
         return int(multiple * step) if whole else float(multiple * step)
 
 
-def _is_null(branch: Schema) -> bool:
+def _own_type(branch: Schema) -> Any:
     own = branch.get("allOf", [branch])[-1]
-    return isinstance(own, dict) and own.get("type") == "null"
+    return own.get("type") if isinstance(own, dict) else None
 
 
 def _multiples(schema: Schema, step: int | Fraction) -> tuple[float, float]:
