@@ -100,6 +100,7 @@ def pydantic_ai_model(api, provider):
 
 @streaming_or_not
 @pytest.mark.parametrize("api", ["responses", "chat", "anthropic", "google"])
+@pytest.mark.filterwarnings("ignore:Model .* is deprecated by its provider")
 def test_pydantic_ai(api, stream):
     from pydantic_ai import Agent, NativeOutput
 
