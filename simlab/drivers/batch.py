@@ -6,9 +6,9 @@ from typing import Final
 from simlab.drivers.direct import drive
 from simlab.plan.plan import Plan
 from simlab.world.operations import Stop
-from simlab.world.world import World
+from simlab.world.world import World, open_world
 
-# Names and type codes, which `struct` and NumPy read alike, in the order of `_row`.
+# Names and type codes, which `struct` and NumPy read alike, in the order of `pack_row`.
 COLUMNS: Final = [
     ("task", "i"),
     ("trial", "i"),
@@ -25,6 +25,7 @@ COLUMNS: Final = [
     ("retries", "i"),
     ("model_calls", "i"),
     ("tool_calls", "i"),
+    ("real_tool_calls", "i"),
     ("tests_run", "i"),
     ("tests_passed", "i"),
     ("input_tokens", "d"),
@@ -43,11 +44,11 @@ COLUMNS: Final = [
 _pack: Final = struct.Struct("=" + "".join(code for _, code in COLUMNS)).pack
 
 
-def _row(world: World) -> bytes:
+def pack_row(world: World) -> bytes:
     ledger = world.ledger
     return _pack(
         world.scene.task.number,
-        world.trial,
+        world.scene.commons.trial,
         world.scene.task.task_class.index,
         world.stop,
         world.stop is Stop.VERIFIED,
@@ -55,12 +56,13 @@ def _row(world: World) -> bytes:
         ledger.handed_off,
         world.cause.cause,
         world.cause.fault,
-        world.monitor.violated,
-        world.monitor.exercised,
+        world.scene.commons.record.violated,
+        world.scene.commons.record.exercised,
         ledger.attempts,
         ledger.retries,
         ledger.model_calls,
         ledger.tool_calls,
+        ledger.real_tool_calls,
         ledger.tests_run,
         ledger.tests_passed,
         ledger.input_tokens,
@@ -84,15 +86,15 @@ def run_batch(plans: list[Plan], runs: list[int], trials: int, on_simpy: bool) -
     waiting: list[World] = []
     for run in runs:
         task = run // trials
-        world = World(plans[task % len(plans)], task, run % trials)
+        world = open_world(plans[task % len(plans)], task, run % trials)
         if on_simpy:
             waiting.append(world)
         else:
             drive(world)
-            rows.append(_row(world))
+            rows.append(pack_row(world))
     if waiting:
         from simlab.drivers.concurrent import drive_together  # SimPy takes 50 ms to import.
 
         drive_together(waiting)
-        rows = [_row(world) for world in waiting]
+        rows = [pack_row(world) for world in waiting]
     return b"".join(rows)

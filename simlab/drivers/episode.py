@@ -24,7 +24,11 @@ def episode(world: World) -> Generator[Operation, None, None]:
         if runaway:
             break
     world.finish(Stop.RUNAWAY if runaway else loop.stop, loop.answer, loop.budget.model_cost)
+    if world.plan.policy.handoff is not None:
+        yield from hand_off_failure(world)
 
+
+def hand_off_failure(world: World) -> Generator[Operation, None, None]:
     person = world.plan.policy.handoff
     if person is not None and world.stop is not Stop.VERIFIED:
         handoff = world.hand_off(person)

@@ -23,7 +23,8 @@ class Cue:
     action: Action
     effect: Effect | None
     tool: int
-    arguments: int  # A hash of the tool and its arguments; 0 asks for the next missing result.
+    signature: int  # A hash of the tool and its arguments; 0 asks for the next missing result.
+    arguments: object
     delay: float
     tokens: int
     reasoning_tokens: int
@@ -50,6 +51,7 @@ class Model:
     index: int
     key: int
     tier: int  # -1 if not given
+    default_effort: str | None
     rates: Rates
     long_context_rates: list[Rates]  # By rising threshold.
     caches: bool

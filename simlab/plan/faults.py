@@ -58,7 +58,8 @@ class Cause(IntEnum):
     CALL_CUT_SHORT = 104
     TOOL_REFUSED = 105
     TOOL_NOT_OFFERED = 106
-    STOPPED = 107  # Nothing went wrong but the stop itself.
+    NOT_AN_ANSWER = 107  # The agent handed in something that no model had given as an answer.
+    STOPPED = 120  # Nothing went wrong but the stop itself.
 
 
 class Effect:

@@ -109,12 +109,12 @@ class Blame:
         elif run.trouble is not None:
             self._let_through = run.trouble
 
-    def cause(self, stop: Stop) -> Effect:
+    def cause(self, stop: Stop, handed_in: Answer | None) -> Effect:
         """For a run that did not succeed."""
         decisive = self._wall or self._rejected_right_answer or self._rejection
         if decisive is not None:
             return decisive
-        wrong = self._wrong_answer
+        wrong = self._wrong_answer if handed_in is None else handed_in.flaw
         if stop is Stop.VERIFIED and (wrong is None or wrong.cause is Cause.WRONG_ANSWER):
             return self._let_through or _STOPPED
         trouble = wrong or self._stall or self._provider_stall or _STOPPED

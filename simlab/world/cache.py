@@ -17,6 +17,18 @@ class _Entry:
         self.tokens = tokens
         self.used_at = used_at
 
+    def prefix_of(self, request: Request) -> int:
+        earlier, now = self.conversation, request.conversation
+        if earlier.messages is not None and now.messages is not None:
+            shared = 0
+            for was, message in zip(earlier.messages, now.messages, strict=False):
+                if was[0] != message[0]:
+                    break
+                shared = message[1]
+            return shared
+        is_whole = self.compactions == now.compactions and request.input_tokens == now.tokens
+        return self.tokens if earlier is now and is_whole else now.prompt_tokens
+
 
 @final
 @mypyc_attr(acyclic=True, free_list_len=1)
@@ -35,12 +47,7 @@ class PromptCache:
         prefix = min(self._shared_prefix_tokens, conversation.prompt_tokens)
         entry = self._entries.get(request.route.index)
         if entry is not None and call.started - entry.used_at <= model.cache_ttl_s:
-            grew_from_it = (
-                entry.conversation is conversation
-                and entry.compactions == conversation.compactions
-                and request.input_tokens == conversation.tokens
-            )
-            prefix = entry.tokens if grew_from_it else conversation.prompt_tokens
+            prefix = max(prefix, entry.prefix_of(request))
         if prefix >= model.cache_min_tokens:
             call.cached_tokens = min(prefix, request.input_tokens)
         call.written_tokens = request.input_tokens - call.cached_tokens

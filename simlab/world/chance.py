@@ -47,6 +47,7 @@ BURST_PHASE: Final = 27
 OWN_FAULT: Final = 28
 IDENTITY: Final = 29
 REDO: Final = 30
+BRANCH: Final = 31
 
 
 def _mix(bits: i64) -> i64:

@@ -1,5 +1,6 @@
 """What a request carries. The world decides each turn from this alone."""
 
+import math
 from typing import Final, cast, final
 
 from mypy_extensions import mypyc_attr
@@ -26,6 +27,8 @@ class Conversation:
         self.tokens = prompt_tokens
         self.offered_tools = offered_tools
         self.compactions = 0
+        # For a history rebuilt from each request: each message's hash, and the tokens so far.
+        self.messages: list[tuple[int, int]] | None = None
         self.has_findings = False
         self.facts = 0
         self.unanswered = 0
@@ -105,3 +108,5 @@ class Request:
         self.conversation = conversation
         self.input_tokens = conversation.tokens
         self.summary_tokens = summary_tokens
+        self.max_output_tokens = math.inf
+        self.cap_counts_reasoning = True

@@ -10,7 +10,6 @@ from simlab.world.operations import (
     Decision,
     ModelCall,
     Says,
-    Status,
     ToolTry,
     Verdict,
 )
@@ -22,6 +21,7 @@ class Ledger:
     def __init__(self) -> None:
         self.model_calls = 0
         self.tool_calls = 0
+        self.real_tool_calls = 0  # Run by the user's agent with no fake involved.
         self.attempts = 0
         self.retries = 0
         self.input_tokens = 0
@@ -37,7 +37,6 @@ class Ledger:
         self.tests_run = 0
         self.tests_passed = 0
         self.handed_off = False
-        self._next_call_retries = False
         self._checked: Answer | None = None
         self._tests_in_passed_checks = 0
 
@@ -49,14 +48,14 @@ class Ledger:
     def cost(self) -> float:
         return self.model_cost + self.tool_cost + self.check_cost + self.people_cost
 
-    def on_call(self, call: ModelCall, attempt: int) -> None:
+    def on_call(self, call: ModelCall, attempt: int, is_retry: bool) -> None:
         rates = call.route.model.rates_for(call.input_tokens)
         input_cost = rates.input_cost(call.input_tokens, call.cached_tokens, call.written_tokens)
         reasoning_cost = call.reasoning_tokens * rates.output
         output_cost = call.output_tokens * rates.output
         call.cost = input_cost + reasoning_cost + output_cost
         self.model_calls += 1
-        self.attempts = attempt + 1
+        self.attempts = max(self.attempts, attempt + 1)
         self.input_tokens += call.input_tokens
         self.cached_tokens += call.cached_tokens
         self.reasoning_tokens += call.reasoning_tokens
@@ -66,20 +65,17 @@ class Ledger:
         self.output_cost += output_cost
         if call.says is Says.TOOL_CALL:
             self.tool_calls += 1
-        if self._next_call_retries:
+        if is_retry:
             self.retries += 1
-        self._next_call_retries = call.says is Says.ANSWER
 
     def on_try(self, tried: ToolTry) -> None:
         if tried.tool.is_person:
             self.people_cost += tried.cost
         else:
             self.tool_cost += tried.cost
-        self._next_call_retries = not (tried.status is Status.OK or tried.status is Status.PENDING)
 
     def on_check(self, run: CheckRun) -> None:
         self.check_cost += run.cost
-        self._next_call_retries = True
         if run.answer is not self._checked:
             self._checked = run.answer
             self._tests_in_passed_checks = 0

@@ -238,9 +238,10 @@ class Mind:
         for index in range(len(hidden)):
             if hidden[index].found_by == cue.tool and not settled >> index & 1:
                 slot = index
-        if cue.arguments != 0:
-            slot = self._scripted_slots.setdefault(cue.arguments, slot)
+        if cue.signature != 0:
+            slot = self._scripted_slots.setdefault(cue.signature, slot)
         call.says = Says.TOOL_CALL
         call.tool = cue.tool
+        call.arguments = cue.arguments
         call.slot = slot
-        call.signature = cue.arguments or 2 * slot + (cue.tool << 32)
+        call.signature = cue.signature or 2 * slot + (cue.tool << 32)

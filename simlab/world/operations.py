@@ -6,12 +6,14 @@ fills in subclasses that add the truth, so the type checker keeps a loop from re
 
 import math
 from enum import Enum, IntEnum, auto
-from typing import final
+from typing import Final, final
 
 from mypy_extensions import i64, mypyc_attr
 
 from simlab.plan.fakes import Check, Route, Tool
 from simlab.plan.faults import Effect
+
+HINT_ROUNDING_S: Final = 1e-3  # Wait hints travel as whole milliseconds.
 
 
 class Says(Enum):
@@ -90,6 +92,12 @@ class Stop(IntEnum):
     NO_EVIDENCE = 15
     SCRIPT_ENDED = 16
     RUNAWAY = 17
+    # Only the user's own agent ends in these.
+    GAVE_UP = 18
+    UNVERIFIED = 19
+    AGENT_ERROR = 20
+    DEADLOCK = 21
+    HUNG = 22
 
 
 @mypyc_attr(acyclic=True)
@@ -101,6 +109,7 @@ class Operation:
         self.wake_at = started
         self.cut_short = False
         self.cost = 0.0
+        self.branch = ""  # Only set in a trace.
 
     def give_up_at(self, deadline: float) -> None:
         if deadline < self.wake_at:
@@ -149,7 +158,8 @@ class Answer:
         self.flaw: Effect | None = None  # None if it is right.
         self.unsupported = False  # Given although a call that it rests on visibly failed.
         self.empty = False
-        self.checks_passed = 0  # One bit a check.
+        self.checks_asked = 0  # One bit a check.
+        self.checks_passed = 0
         self.checks_run: list[int] = []
 
 
@@ -166,6 +176,7 @@ class ModelCall(Reply):
         self.stalls_at = math.inf
         self.would_end_at = math.inf
         self.slot = -1
+        self.arguments: object = None  # If a script gave them.
         self.reads_page = False  # Follows the pointer left by a truncated result.
         self.threshold = 0.0
         self.threshold_lost = 0.0
@@ -199,6 +210,7 @@ class ToolTry(ToolResult):
         self.struck: list[Effect] | None = None
         self.misleads = False
         self.lost_if_truncated: Effect | None = None
+        self.reached_tool = True
         self.commits = 0  # How often this call has now taken effect, if this try did.
         self.job_ends_at = math.inf
         self.is_progress = False

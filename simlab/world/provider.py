@@ -10,9 +10,9 @@ from simlab.plan.faults import Cause, Effect
 from simlab.world import chance
 from simlab.world.cache import PromptCache
 from simlab.world.conversation import Request
-from simlab.world.injector import Injector, with_cue
+from simlab.world.injector import strike, with_cue
 from simlab.world.mind import Mind
-from simlab.world.operations import Failure, ModelCall, Says, closes_account
+from simlab.world.operations import HINT_ROUNDING_S, Failure, ModelCall, Says, closes_account
 from simlab.world.scene import Scene
 
 _CONTEXT_OVERFLOW: Final = Effect(Cause.CONTEXT_OVERFLOW)
@@ -43,12 +43,11 @@ def _first_refusal(effects: list[Effect] | None) -> Effect | None:
 @final
 @mypyc_attr(acyclic=True, free_list_len=1)
 class Provider:
-    def __init__(self, scene: Scene, injector: Injector, mind: Mind) -> None:
+    def __init__(self, scene: Scene, mind: Mind) -> None:
         self._scene = scene
-        self._injector = injector
         self._mind = mind
         self._cache = PromptCache(scene.task.task_class.shared_prefix_tokens)
-        self._blocks: dict[int, tuple[Effect, float]] = {}  # By model: why, and until when.
+        self._blocks = scene.commons.blocks
         self._bad_request: ModelCall | None = None
 
     def send(self, request: Request) -> ModelCall:
@@ -57,8 +56,8 @@ class Provider:
         call = ModelCall(scene.now, route, request.input_tokens)
         scene.request_counter += 1
         if route.faults:
-            call.struck = self._injector.strike(
-                route.faults, route.name, scene.attempt_key, scene.request_counter
+            call.struck = strike(
+                scene, route.faults, route.name, scene.attempt_key, scene.request_counter
             )
         if self._refuse_again(call) or self._refuse(call, self._refusal(call)):
             return call
@@ -133,7 +132,7 @@ class Provider:
         if not self._blocks or call.route.model.index not in self._blocks:
             return False
         effect, until = self._blocks[call.route.model.index]
-        if call.started >= until - 1e-9:
+        if call.started >= until - HINT_ROUNDING_S:
             return False
         call.trouble = effect
         call.failure = _REFUSALS[effect.cause]
@@ -144,8 +143,12 @@ class Provider:
 
     def _lose_facts(self, request: Request, call: ModelCall) -> None:
         scene = self._scene
-        struck = self._injector.strike(
-            scene.plan.compaction_faults, call.route.name, scene.attempt_key, scene.request_counter
+        struck = strike(
+            scene,
+            scene.plan.compaction_faults,
+            call.route.name,
+            scene.attempt_key,
+            scene.request_counter,
         )
         if struck is not None:
             facts = request.conversation.facts
@@ -172,6 +175,8 @@ class Provider:
             output = 0
 
         room = min(route.model.output_cap, route.model.context_window - call.input_tokens)
+        uncounted = 0 if request.cap_counts_reasoning else reasoning
+        room = min(room, request.max_output_tokens + uncounted)
         if reasoning + output > room:
             reasoning = min(reasoning, int(room))
             output = int(room) - reasoning

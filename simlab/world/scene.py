@@ -1,4 +1,4 @@
-"""Where a run stands, as every fake needs to know it."""
+"""Where a branch of a run stands, as every fake needs to know it."""
 
 from typing import Final, final
 
@@ -7,6 +7,7 @@ from mypy_extensions import i64, mypyc_attr
 from simlab.plan.fakes import Cue
 from simlab.plan.plan import Plan
 from simlab.world import chance
+from simlab.world.commons import Commons
 from simlab.world.task import Task
 
 _DRAWS_PER_STEP: Final = 1 << 28
@@ -21,19 +22,19 @@ class Scene:
     draws of every later step as they were.
     """
 
-    def __init__(self, plan: Plan, task: Task, trial: int) -> None:
-        run_key = chance.derive(task.key, chance.TRIAL, trial)
+    def __init__(self, plan: Plan, task: Task, commons: Commons, key: i64, label: str) -> None:
         self.plan = plan
         self.task = task
         self.now = 0.0
-        self.run_key: i64 = run_key
+        self.commons = commons
+        self.branch_key: i64 = key
+        self.label = label
         self.attempt = 0
-        self.attempt_key: i64 = chance.derive(run_key, chance.ATTEMPT, 0)
+        self.attempt_key: i64 = chance.derive(key, chance.ATTEMPT, 0)
         self.step: i64 = 0
         self.request_counter: i64 = 0
         self.generation_counter: i64 = 0
         self.try_counter: i64 = 0
-        self._cues_used: dict[int, int] = {}
 
     def advance(self) -> None:
         self.step += 1
@@ -41,15 +42,15 @@ class Scene:
 
     def next_attempt(self) -> None:
         self.attempt += 1
-        self.attempt_key = chance.derive(self.run_key, chance.ATTEMPT, self.attempt)
+        self.attempt_key = chance.derive(self.branch_key, chance.ATTEMPT, self.attempt)
         self.step = 0
         self._reset_counters()
 
     def next_cue(self, script: list[Cue]) -> Cue | None:
         if not script:
             return None
-        used = self._cues_used.get(id(script), 0)
-        self._cues_used[id(script)] = used + 1
+        used = self.commons.cues_used.get(id(script), 0)
+        self.commons.cues_used[id(script)] = used + 1
         return script[used] if used < len(script) else None
 
     def _reset_counters(self) -> None:

@@ -8,7 +8,7 @@ from mypy_extensions import mypyc_attr
 from simlab.plan.faults import Cause, Effect
 from simlab.world import chance
 from simlab.world.conversation import SHORT_RESULT_TOKENS
-from simlab.world.injector import Injector, with_cue
+from simlab.world.injector import strike, with_cue
 from simlab.world.operations import ModelCall, Status, ToolTry
 from simlab.world.scene import Scene
 
@@ -24,9 +24,8 @@ def timed_out_after(timeout_s: float) -> float:
 @final
 @mypyc_attr(acyclic=True, free_list_len=1)
 class Toolbox:
-    def __init__(self, scene: Scene, injector: Injector) -> None:
+    def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        self._injector = injector
         # All by call signature, within the attempt.
         self._commits: dict[int, int] = {}
         self._jobs: dict[int, tuple[Effect, float]] = {}
@@ -45,7 +44,7 @@ class Toolbox:
         )
         tried.cost = chance.draw(tool.cost, key, chance.TOOL_COST, counter)
         if tool.faults:
-            tried.struck = self._injector.strike(tool.faults, tool.name, key, counter)
+            tried.struck = strike(scene, tool.faults, tool.name, key, counter)
         cue = scene.next_cue(tool.script)
         if cue is not None:
             tried.struck = with_cue(tried.struck, cue.effect)
@@ -53,12 +52,13 @@ class Toolbox:
             tried.tokens = cue.tokens if cue.tokens >= 0 else tried.tokens
 
         polls = bool(self._jobs) and call.signature in self._jobs
-        reached_tool = True
         if tried.struck is not None:
-            reached_tool = self._disturb(tried, tried.struck, timeout_s)
+            tried.reached_tool = self._disturb(tried, tried.struck, timeout_s)
         if tried.status is Status.OK and (self._jobs or self._stale):
             self._apply_lasting_effects(tried)
-        if reached_tool and not (tool.idempotent or polls or call.reads_page):
+        if polls or call.reads_page:
+            tried.reached_tool = False
+        if tried.reached_tool and not tool.idempotent:
             self._commit(tried, idempotency_key)
         if tried.wake_at > scene.now + timeout_s:
             # The tool goes on working after its caller has left, so the effect above stands.
@@ -70,11 +70,11 @@ class Toolbox:
     def settle(self, tried: ToolTry) -> None:
         if tried.cut_short:
             tried.status = Status.TIMEOUT
-        if tried.status is Status.OK:
+        if tried.status is Status.OK and tried.call.slot >= 0:
             known = len(self._obtained)
             self._obtained.add(tried.call.signature)
             tried.is_progress = len(self._obtained) > known
-        else:
+        elif tried.status is not Status.OK:
             tried.tokens = 0 if tried.status is Status.EMPTY else SHORT_RESULT_TOKENS
 
     def close_attempt(self) -> None:

@@ -9,7 +9,7 @@ import simlab
 from simlab.testing import simulate
 from simlab.world.conversation import Request
 from simlab.world.operations import Says, Stop, Verdict
-from simlab.world.world import World
+from simlab.world.world import open_world
 
 SCENARIO = simlab.load(
     world(
@@ -49,7 +49,7 @@ def minimal_loop(fakes):
 def test_a_minimal_loop_meets_the_same_runs():
     endings = set()
     for task in range(200):
-        fakes = World(SCENARIO.plan("p"), task, 0)
+        fakes = open_world(SCENARIO.plan("p"), task, 0)
         minimal_loop(fakes)
         reference = simulate(SCENARIO, task=task)
         assert (fakes.success, fakes.ledger.cost) == (reference.success, reference.cost)
@@ -59,7 +59,7 @@ def test_a_minimal_loop_meets_the_same_runs():
 
 
 def test_a_result_counts_only_while_it_is_in_the_request():
-    fakes = World(simlab.load(world(job={"tool_calls": 1})).plan("p"), 0, 0)
+    fakes = open_world(simlab.load(world(job={"tool_calls": 1})).plan("p"), 0, 0)
     route, history = fakes.plan.routes[0], fakes.open_conversation(1)
     asked = done(fakes, fakes.send(Request(route, history)))
     result = done(fakes, fakes.try_tool(asked, math.inf, False))
