@@ -7,6 +7,7 @@ from simlab.version import VERSION as __version__  # noqa: N811
 
 if TYPE_CHECKING:
     from simlab.analysis.intervals import Estimate
+    from simlab.live.task import Task
     from simlab.replaying import Run, replay
     from simlab.result import Result, run
     from simlab.scenario.bundled import catalogue
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from simlab.scenario.scenario import Scenario, load
     from simlab.scenario.schema.root import json_schema
     from simlab.scenario.starter import starter
+    from simlab.serving import Server, serve
 
 # Imported on first use, so that `simlab --help` doesn't wait for NumPy and pydantic.
 _HOMES = {
@@ -22,11 +24,14 @@ _HOMES = {
     "Run": "replaying",
     "Scenario": "scenario.scenario",
     "ScenarioError": "scenario.errors",
+    "Server": "serving",
+    "Task": "live.task",
     "catalogue": "scenario.bundled",
     "json_schema": "scenario.schema.root",
     "load": "scenario.scenario",
     "replay": "replaying",
     "run": "result",
+    "serve": "serving",
     "starter": "scenario.starter",
 }
 
@@ -36,12 +41,15 @@ __all__ = [
     "Run",
     "Scenario",
     "ScenarioError",
+    "Server",
+    "Task",
     "__version__",
     "catalogue",
     "json_schema",
     "load",
     "replay",
     "run",
+    "serve",
     "starter",
 ]
 

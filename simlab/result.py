@@ -10,11 +10,14 @@ from simlab.analysis.analysis import Analysis, analyse
 from simlab.analysis.compare import DEFAULT_MARGIN, Comparison
 from simlab.analysis.summary import PolicySummary
 from simlab.engine import saved
+from simlab.engine.batches import Runs
+from simlab.engine.search import first_address
 from simlab.engine.simulate import Driver, OnProgress, simulate
+from simlab.engine.trace import rebuild
 from simlab.report import caveats, terminal, verdict
 from simlab.scenario import units
 from simlab.scenario.errors import ScenarioError
-from simlab.scenario.scenario import Source, load
+from simlab.scenario.scenario import Scenario, Source, load
 
 if TYPE_CHECKING:
     import polars
@@ -57,11 +60,24 @@ class Result(Analysis):
             "verdict": verdict.verdict(self),
             "limits_reached": caveats.limits_reached(self),
             "assumptions": caveats.assumptions(self),
+            "tracebacks": self.tracebacks,
         }
 
     def save(self, folder: str | os.PathLike[str], table_format: str = "parquet") -> None:
         """Write the per-run table (`parquet` or `csv`), the summary and the manifest."""
         saved.save(Path(folder), self.scenario, self.runs, self.to_dict(), table_format)
+
+
+def _tracebacks(scenario: Scenario, runs: Runs) -> dict[str, str]:
+    found = {}
+    for policy, columns in runs.policies.items():
+        if scenario.spec.policies[policy].agent is not None:
+            addresses = (
+                first_address(columns, policy, ending) for ending in ("agent_error", "deadlock")
+            )
+            if address := next(filter(None, addresses), None):
+                found[policy] = f"In run {address}:\n{rebuild(scenario, address).detail}"
+    return found
 
 
 def run(
@@ -86,4 +102,6 @@ def run(
     except ValueError as error:
         raise ScenarioError(f"margin: {error}") from None
     runs = simulate(scenario, workers, driver, on_progress)
-    return Result(scenario, runs, share, *analyse(scenario, runs, share))
+    return Result(
+        scenario, runs, share, *analyse(scenario, runs, share), _tracebacks(scenario, runs)
+    )

@@ -55,3 +55,11 @@ def near_rate(expected, runs=4000):
 def near(estimate):
     """Within four of the estimate's own standard errors."""
     return pytest.approx(estimate.value, abs=(estimate.high - estimate.low) * 1.03 + 1e-12)
+
+
+def agent_world(agent, model=None, job=None, policy=None, **sections):
+    return world(model, job, **sections) | {"policies": {"p": {"agent": agent} | (policy or {})}}
+
+
+def agent_run(*arguments, **sections):
+    return simulate(agent_world(*arguments, **sections))

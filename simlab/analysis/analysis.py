@@ -16,6 +16,8 @@ class Analysis:
     margin: float
     policies: dict[str, PolicySummary]
     comparisons: list[Comparison]
+    tracebacks: dict[str, str]
+    """By policy: how the user's own agent first crashed or deadlocked."""
 
     def sample(self, policy: str) -> Sample:
         return _sample(self.scenario, self.runs, policy)

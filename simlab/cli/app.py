@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from simlab.cli import authoring, breaking, running
+from simlab.cli import authoring, breaking, running, serving
 from simlab.report.formats import printable
 from simlab.scenario.errors import ScenarioError
 from simlab.version import VERSION, build_name
@@ -24,6 +24,7 @@ app.command()(running.run)
 app.command()(breaking.replay)
 app.command()(breaking.fuzz)
 app.command()(breaking.check)
+app.command()(serving.serve)
 app.command()(authoring.init)
 app.command("list")(authoring.list_bundled)
 app.command()(authoring.validate)

@@ -44,7 +44,10 @@ def list_bundled(as_json: options.AsJson = False) -> None:
 
 def validate(source: options.Source, assignments: options.Assignments = None) -> None:
     """Check a scenario without running it."""
+    from simlab.engine.agent_pool import prepare
+
     scenario = options.load(source, assignments)
+    prepare(scenario)
     size = f"{plural(scenario.tasks, 'task')} x {plural(scenario.trials, 'trial')}"
     typer.echo(wrap(f"{scenario.name} is valid: {size} for {', '.join(scenario.policies)}."))
 

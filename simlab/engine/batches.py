@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simlab.drivers.batch import COLUMNS, run_batch
+from simlab.engine import agent_pool
 from simlab.scenario.scenario import Scenario
 from simlab.scenario.unsure import DRAWS
 
@@ -37,10 +38,18 @@ class Batch:
     run_numbers: NDArray[np.int64]
 
     def simulate(self, scenario: Scenario, on_simpy: bool) -> NDArray[Any]:
+        if scenario.spec.policies[self.policy].agent is not None:
+            runs = [divmod(run, scenario.trials) for run in self.run_numbers.tolist()]
+            rows = b"".join(agent_pool.play(scenario, self.policy, runs, False, self.draw))
+            return as_rows(rows)
         draws = range(scenario.draws) if self.draw is None else [self.draw]
         plans = [scenario.plan(self.policy, draw) for draw in draws]
         rows = run_batch(plans, self.run_numbers.tolist(), scenario.trials, on_simpy)
-        return np.frombuffer(rows, dtype=_ROW)
+        return as_rows(rows)
+
+
+def as_rows(packed: bytes) -> NDArray[Any]:
+    return np.frombuffer(packed, dtype=_ROW)
 
 
 class Schedule:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import os
 from collections.abc import Callable
 from dataclasses import astuple
 from itertools import zip_longest
@@ -34,18 +35,26 @@ def is_replay_file(path: Path) -> bool:
 
 def save(trace: Trace, path: Path) -> None:
     address = trace.address
-    scenario = trace.scenario.for_one_task(address.task, [address.policy])
+    scenario = trace.scenario.narrowed([address.policy], address.task)
     content = {
         "format": MARK,
         "format_version": FORMAT_VERSION,
         "simlab_version": VERSION,
         "address": str(address),
         "scenario": _without_own_kinds(scenario, address),
+        "code_folder": _code_folder(scenario, path),
         "ending": _ending(trace),
         "spans": _spans(trace),
     }
     lines = (f" {json.dumps(key)}: {json.dumps(value)}" for key, value in content.items())
     write_own_file(path, "{\n" + ",\n".join(lines) + "\n}\n", MARK)
+
+
+def _code_folder(scenario: Scenario, path: Path) -> str:
+    """Where the user's own agent is, seen from the file. No other run needs any code."""
+    if all(policy.agent is None for policy in scenario.spec.policies.values()):
+        return "."
+    return Path(os.path.relpath(scenario.folder, path.resolve().parent)).as_posix()
 
 
 class SavedRun:
@@ -62,11 +71,12 @@ class SavedRun:
             self._ending = dict(content["ending"])
             self._spans = [list(span) for span in content["spans"]]
             data = dict(content["scenario"])
+            folder = path.resolve().parent / content["code_folder"]
         except ScenarioError:
             raise
         except (ValueError, KeyError, TypeError, AttributeError, RecursionError) as error:
             raise ScenarioError(f"{path}: a damaged replay file ({error!r})") from None
-        origin = Origin(str(path), None, path.parent)
+        origin = Origin(str(path), None, folder)
         self.scenario = Scenario(Document(data, {(): origin}, opened_as=str(path)))
 
     def difference(self, trace: Trace) -> str | None:

@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from numpy.typing import NDArray
 
+from simlab.engine import agent_pool
 from simlab.engine.batches import Batch, Runs, Schedule
 from simlab.scenario.errors import ScenarioError
 from simlab.scenario.scenario import Scenario
@@ -21,6 +22,7 @@ MAX_WORKERS = 256
 _LOCAL_BATCH_S = 0.03
 _REMOTE_BATCH_S = 0.15
 _WORTH_WORKERS_S = 1.5  # Starting them takes about half a second.
+_WORTH_AGENT_WORKERS_S = 20.0  # Each must import the SDKs.
 
 Finished = Iterator[tuple[Batch, NDArray[Any], float]]
 
@@ -36,6 +38,8 @@ def simulate(
         raise ScenarioError(f"workers: expected 1 to {MAX_WORKERS}, not {workers}")
     if driver not in ("direct", "simpy"):
         raise ScenarioError(f"driver: expected `direct` or `simpy`, not `{driver}`")
+    if workers in (None, 1):
+        agent_pool.prepare(scenario)
     schedule = Schedule(scenario, _LOCAL_BATCH_S)
     for batch, rows, seconds in _finished(scenario, schedule, workers, driver == "simpy"):
         schedule.store(batch, rows, seconds)
@@ -48,12 +52,14 @@ def _finished(
     scenario: Scenario, schedule: Schedule, workers: int | None, on_simpy: bool
 ) -> Finished:
     batches = schedule.batches()
+    has_agent = any(policy.agent for policy in scenario.spec.policies.values())
+    worth_s = _WORTH_AGENT_WORKERS_S if has_agent else _WORTH_WORKERS_S
     started = time.perf_counter()
     for batch in batches if workers in (None, 1) else ():
         yield batch, *_timed(batch, scenario, on_simpy)
         elapsed = time.perf_counter() - started
         left_s = elapsed * (schedule.total / schedule.done - 1)
-        if workers is None and elapsed > 0.1 and left_s > _WORTH_WORKERS_S:
+        if workers is None and elapsed > worth_s / 15 and left_s > worth_s:
             workers = _core_count()
             if workers > 1:
                 break

@@ -40,7 +40,7 @@ def _decoded(codes: NDArray[Any], name_of: Callable[[int], str | None]) -> pl.Se
 def _frame(scenario: Scenario, policy: str, columns: Columns) -> pl.DataFrame:
     classes = list(Names(scenario.spec).classes.items())
     task, listed = columns["task"], scenario.task_rows
-    cause_and_stop = columns["cause"].astype(np.int16) * 100 + columns["stop"]
+    cause_and_stop = columns["cause"].astype(np.int32) * 100 + columns["stop"]
     named: dict[str, Any] = {
         "policy": _decoded(np.zeros(len(task), np.int8), lambda _: policy),
         "task": task,

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from simlab.drivers.direct import drive
+from simlab.engine import agent_pool
 from simlab.plan.faults import Cause, Effect
 from simlab.plan.plan import Plan
 from simlab.scenario.errors import ScenarioError, show
@@ -21,7 +22,7 @@ from simlab.world.operations import (
     Stop,
     ToolTry,
 )
-from simlab.world.world import World
+from simlab.world.world import World, open_world
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,8 @@ class Trace:
     exercised: frozenset[str] = field(repr=False)
     cost: float
     seconds: float
+    detail: str
+    """For the user's own agent: its traceback, or where it was stuck."""
 
     @property
     def verified(self) -> bool:
@@ -97,27 +100,42 @@ def invariant_names(bits: int) -> list[str]:
 
 
 def rebuild(scenario: Scenario, address: Address) -> Trace:
-    world = World(scenario.plan(address.policy, address.task), address.task, address.trial, True)
+    plan = scenario.plan(address.policy, address.task)
+    if scenario.spec.policies[address.policy].agent is not None:
+        (fields,) = agent_pool.play(scenario, address.policy, [(address.task, address.trial)], True)
+        return Trace(scenario, address, **fields)
+    world = open_world(plan, address.task, address.trial, True)
     drive(world)
-    cause = world.cause
-    return Trace(
-        scenario=scenario,
-        address=address,
-        task_class=world.scene.task.task_class.name,
-        spans=[_span(operation, world.plan) for operation in world.spans or []],
-        stop_reason=world.stop.name.lower(),
-        success=world.success,
-        failure_class=None if world.success else class_of(cause.cause).name.lower(),
-        cause=None if world.success else cause_name(cause.cause, world.stop),
-        blamed_fault=cause.fault if cause.fault >= 0 else None,
-        violations={name.name.lower(): why for name, why in world.monitor.evidence.items()},
-        exercised=frozenset(invariant_names(world.monitor.exercised)),
-        cost=world.ledger.cost,
-        seconds=world.now,
-    )
+    return Trace(scenario, address, **trace_fields(world))
+
+
+def trace_fields(world: World, detail: str = "") -> dict[str, Any]:
+    cause, commons = world.cause, world.scene.commons
+    operations = sorted(commons.spans or [], key=lambda operation: operation.started)
+    return {
+        "task_class": world.scene.task.task_class.name,
+        "spans": [_span(operation, world.plan) for operation in operations],
+        "stop_reason": world.stop.name.lower(),
+        "success": world.success,
+        "failure_class": None if world.success else class_of(cause.cause).name.lower(),
+        "cause": None if world.success else cause_name(cause.cause, world.stop),
+        "blamed_fault": cause.fault if cause.fault >= 0 else None,
+        "violations": {name.name.lower(): why for name, why in commons.record.evidence.items()},
+        "exercised": frozenset(invariant_names(commons.record.exercised)),
+        "cost": world.ledger.cost,
+        "seconds": world.now,
+        "detail": detail,
+    }
 
 
 def _span(operation: Operation, plan: Plan) -> Span:
+    span = _plain_span(operation, plan)
+    if operation.branch:
+        span.seen["branch"] = operation.branch
+    return span
+
+
+def _plain_span(operation: Operation, plan: Plan) -> Span:
     timing = (operation.started, operation.wake_at, operation.cost)
     if isinstance(operation, ModelCall):
         outcome = operation.failure if operation.says is Says.ERROR else operation.says

@@ -47,13 +47,22 @@ def assumptions(analysis: Analysis) -> list[str]:
         f"Hard tasks stay hard: correlation is task {correlation.task:.3g},"
         f" model {correlation.model_share:.3g} ({origin})."
     ]
-    unlimited = [n for n, p in spec.policies.items() if "attempts" not in p.limits.model_fields_set]
+    loops = {name: policy for name, policy in spec.policies.items() if policy.agent is None}
+    unlimited = [
+        name for name, loop in loops.items() if "attempts" not in loop.limits.model_fields_set
+    ]
     if unlimited:
         who = "" if len(unlimited) == len(spec.policies) else f" for {', '.join(unlimited)}"
         lines.append(f"Attempts{who} are by default the ladder's length, or 3 without a ladder.")
     lines += _about_checks(analysis)
     lines += _about_tasks(scenario)
-    if scenario.unsure:
+    lines += [
+        f"{name} ran tools of its own, which had no simulated latency, cost or faults;"
+        " let fakes stand in for them."
+        for name, runs in analysis.runs.policies.items()
+        if runs["real_tool_calls"].any()
+    ]
+    if analysis.runs.probes:
         ranges = "; ".join(f"{dotted(path)} {ends}" for path, ends in scenario.unsure.items())
         lines.append(f"Intervals include {DRAWS} draws of the unsure settings: {ranges}.")
     else:
@@ -68,7 +77,7 @@ def _about_checks(analysis: Analysis) -> list[str]:
     spec = analysis.scenario.spec
     lines = []
     can_err = any(fault.site.value == "verifier" for fault in spec.faults) or any(
-        check.false_accept or check.false_reject or check.script
+        check.false_accept or check.false_reject or check.script or check.wraps
         for check in spec.verifier.all_checks().values()
     )
     if not can_err:
@@ -102,7 +111,8 @@ def _sources(scenario: Scenario) -> list[str]:
         for rung in scenario.plan(policy).policy.ladder
         for route in rung.routes
     }
-    models = {name: model for name, model in spec.models.items() if name in routed}
+    has_agent = any(policy.agent for policy in spec.policies.values())
+    models = {name: model for name, model in spec.models.items() if name in routed or has_agent}
     described = [(name, model.basis) for name, model in models.items()]
     described += [(name, tool.basis) for name, tool in spec.tools.items()]
     described.append(("verifier", spec.verifier.basis))

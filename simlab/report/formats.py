@@ -44,6 +44,10 @@ def printable(text: str) -> str:
     return "".join(char if char.isprintable() else " " for char in text)
 
 
+def verbatim(text: str) -> str:
+    return "\n".join(map(printable, text.rstrip().splitlines()))
+
+
 def wrap(text: str, first: str = "", rest: str = "") -> str:
     return textwrap.fill(
         printable(text), WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False

@@ -6,7 +6,7 @@ from simlab.analysis.analysis import Analysis
 from simlab.analysis.intervals import Estimate
 from simlab.report.advice import LEVERS
 from simlab.report.caveats import assumptions, limits_reached
-from simlab.report.formats import bullets, percent, plural, seconds, table, usd, wrap
+from simlab.report.formats import bullets, percent, plural, seconds, table, usd, verbatim, wrap
 from simlab.report.verdict import verdict
 
 
@@ -23,6 +23,7 @@ def render(analysis: Analysis) -> str:
         _failures(analysis),
         bullets("Limits that ended many runs", limits_reached(analysis)),
         bullets("Invariants", _invariants(analysis)),
+        *map(verbatim, analysis.tracebacks.values()),
         bullets("Assumptions", assumptions(analysis)),
     ]
     return "\n\n".join(section for section in sections if section)
@@ -96,6 +97,8 @@ def _invariants(analysis: Analysis) -> list[str]:
         for name, policy in policies.items()
         for invariant, count in policy.violations.items()
     ]
+    if lines:
+        lines.append("To see one: simlab replay SCENARIO --policy NAME --first INVARIANT")
     first, *others = policies.values()
     idle = [name for name in first.not_exercised if all(name in p.not_exercised for p in others)]
     return (lines or ["None was broken."]) + (

@@ -1,8 +1,8 @@
 """One run as a timeline: what the agent saw, beside what was true."""
 
 from simlab.engine.trace import Span, Trace
-from simlab.report.advice import FIXES, LEVERS
-from simlab.report.formats import bullets, plural, seconds, table, usd, wrap
+from simlab.report.advice import LEVERS, usual_fix
+from simlab.report.formats import bullets, plural, seconds, table, usd, verbatim, wrap
 
 _HEAD, _TAIL = 45, 15
 
@@ -17,12 +17,13 @@ def timeline(trace: Trace, *, whole: bool = False) -> str:
     scenario = trace.scenario
     title = f"{scenario.name}, run {trace.address} (class {trace.task_class}), seed {scenario.seed}"
     header = ["at", "step", "the agent saw", "in truth", "took", "cost"]
-    broken = [f"{name}: {why}. {FIXES[name]}" for name, why in trace.violations.items()]
+    broken = [f"{name}: {why}. {usual_fix(name, trace)}" for name, why in trace.violations.items()]
     sections = [
         wrap(title),
         table(header, rows, text_columns=4),
         "\n".join(map(wrap, _ending(trace))),
         bullets("Broken invariants", broken),
+        verbatim(trace.detail),
     ]
     return "\n\n".join(section for section in sections if section)
 
@@ -46,6 +47,7 @@ def _ending(trace: Trace) -> list[str]:
 
 def _row(span: Span) -> list[str]:
     step = span.name if span.kind in ("model", "wait") else f"{span.kind} {span.name}"
+    step = f"[{span.seen['branch']}] {step}" if "branch" in span.seen else step
     cost = usd(span.cost) if span.cost else ""
     return [
         f"{span.start:,.1f}s",

@@ -1,5 +1,6 @@
 """Plain scenario data that remembers where each key was written."""
 
+import inspect
 import json
 import math
 import numbers
@@ -106,6 +107,12 @@ def plain(value: object, path: KeyPath = ()) -> Any:
         return float(value) if math.isfinite(value) else str(value)
     if isinstance(value, os.PathLike):
         return os.fspath(value)
+    if inspect.isfunction(value) or inspect.isclass(value):
+        if value.__module__ == "__main__" or "<" in value.__qualname__:
+            raise SettingError(
+                path, "a function must stand at the top of a module that can be imported"
+            )
+        return f"{value.__module__}:{value.__qualname__}"
     if hasattr(value, "tolist"):
         return plain(value.tolist(), path)
     if isinstance(value, Sequence):

@@ -79,13 +79,13 @@ class Scenario:
             words += ["--set", f"{key}={as_flow(value)}"]
         return shlex.join(words)
 
-    def for_one_task(self, task: int, policies: list[str]) -> "Scenario":
-        """The same runs of this task, in a scenario that has no other listed task or policy."""
+    def narrowed(self, policies: list[str], task: int | None = None) -> "Scenario":
+        """The same runs of these policies, or of one task under them, and nothing else."""
         data = {key: value for key, value in self._data.items() if key != "expect"}
         data["policies"] = {policy: data["policies"][policy] for policy in policies}
-        if self.task_rows:
-            row = self.task_rows[task % len(self.task_rows)]
-            data["workload"] = data["workload"] | {"task_list": [row]}
+        if rows := self.task_rows:
+            kept = rows if task is None else [rows[task % len(rows)]]
+            data["workload"] = data["workload"] | {"task_list": kept}
         return Scenario(replace(self._document, data=data))
 
     def with_settings(self, settings: Mapping[str, Any]) -> "Scenario":

@@ -31,6 +31,9 @@ _COLUMNS: dict[str, Callable[[Any], object]] = {
     "tool_calls": within(units.count, 0, 1e5),
     "prompt_tokens": within(units.count, 0, 1e9),
     "risk": _risk,
+    "prompt": str,
+    "right_answer": lambda value: value,
+    "wrong_answer": lambda value: value,
 }
 _OTHER_NAMES = {"task": "id", "task_id": "id", "task_class": "class"}
 

@@ -8,7 +8,7 @@ from simlab.analysis.metrics import METRICS
 from simlab.engine.search import first_address
 from simlab.replaying import run_at
 from simlab.report import formats
-from simlab.report.advice import FIXES
+from simlab.report.advice import usual_fix
 from simlab.result import Result
 from simlab.scenario.errors import ScenarioError, SettingError, unknown
 from simlab.scenario.schema.expect import BoundsSpec, ExpectSpec
@@ -101,7 +101,7 @@ def judge_invariant(result: Result, policy: str, invariant: str, *, must_break: 
         )
         if must_break:
             return Outcome(policy, claim, "pass", detail)
-        detail += f": {run.violations.get(invariant)}. {FIXES[invariant]}"
+        detail += f": {run.violations.get(invariant)}. {usual_fix(invariant, run)}"
         return Outcome(policy, claim, "fail", detail, run.replay_command)
     if must_break:
         return Outcome(policy, claim, "fail", "no run broke it")

@@ -1,7 +1,8 @@
 """Search for faults that break an invariant, and shrink them to the fewest that do."""
 
+import math
 import random
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,8 +12,8 @@ from hypothesis.errors import NoSuchExample
 
 from simlab.engine.trace import Address
 from simlab.replaying import Run, run_at
-from simlab.report.advice import FIXES
-from simlab.report.formats import plural, printable, wrap
+from simlab.report.advice import usual_fix
+from simlab.report.formats import plural, printable, verbatim, wrap
 from simlab.scenario.document import Data, as_flow
 from simlab.scenario.errors import ScenarioError
 from simlab.scenario.scenario import Scenario, Source, load
@@ -41,7 +42,7 @@ class Finding:
 
     @property
     def fix(self) -> str | None:
-        return FIXES.get(self.invariant)
+        return usual_fix(self.invariant, self.run)
 
     def __str__(self) -> str:
         lines = [
@@ -50,8 +51,9 @@ class Finding:
             wrap(f"Evidence: {self.evidence}", "  ", "    "),
             *([wrap(f"Usual fix: {self.fix}", "  ", "    ")] if self.fix else []),
             f"  Replay: {printable(self.run.replay_command)}",
+            *([verbatim(self.run.detail)] if self.invariant in ("no_crash", "terminates") else []),
         ]
-        return "\n".join(lines)
+        return "\n".join(lines).rstrip()
 
     def to_dict(self) -> dict[str, Any]:
         names = ("policy", "invariant", "evidence", "faults", "fix")
@@ -108,7 +110,10 @@ class _Search:
         self._policies = policies
         self._own = own
         self._on_example = on_example
-        self._narrowed = None if scenario.task_rows else scenario.for_one_task(0, policies)
+        self._horizons = {policy: _nearer_horizon(scenario, policy) for policy in policies}
+        self._searched = scenario.narrowed(policies).with_settings(
+            {key: value for each in self._horizons.values() for key, value in each.items()}
+        )
         self._target: tuple[str, str] | None = None
 
     def find_one(
@@ -128,16 +133,28 @@ class _Search:
             faults, task = hypothesis.find(cases, self._breaks, settings=settings, random=generator)
         except NoSuchExample:
             return False
+        self._keep(faults, task)
+        return True
+
+    def try_alone(self, fault: Data, task: int) -> None:
+        self._target = None
+        if self._breaks(([fault], task)):
+            self._keep([] if self._breaks(([], task)) else [fault], task)
+
+    def _keep(self, faults: list[Data], task: int) -> None:
         assert self._target is not None
         policy, invariant = self._target
-        run = run_at(self._scenario.with_settings({"faults": faults}), Address(policy, task))
+        address, scenario = Address(policy, task), self._scenario.with_settings({"faults": faults})
+        run = run_at(scenario.with_settings(self._horizons[policy]), address)
+        if self._horizons[policy] and run.stop_reason != "runaway":
+            run = run_at(scenario, address)  # The same run, with a shorter replay command.
         evidence = violations(run, self._own)[invariant]
         self.findings[self._target] = Finding(invariant, evidence, faults, run)
-        return True
 
     def _breaks(self, case: Case) -> bool:
         faults, task = case
-        base = self._narrowed or self._scenario.for_one_task(task, self._policies)
+        base = self._searched
+        base = base.narrowed(self._policies, task) if base.task_rows else base
         scenario = base.with_settings({"faults": faults})
         if self._target is not None:
             policy, invariant = self._target
@@ -154,7 +171,7 @@ class _Search:
         return False
 
 
-def _cases(scenario: Scenario, kinds: Iterable[str] | None) -> st.SearchStrategy[Case]:
+def _cases(scenario: Scenario, kinds: Sequence[str] | None) -> st.SearchStrategy[Case]:
     schedules = strategies.fault_schedules(scenario, kinds, _MOST_FAULTS)
     if own := one_or_many(scenario.to_dict().get("faults")):
         keep_or_drop = st.tuples(*(st.sampled_from([[], [fault]]) for fault in own))
@@ -163,13 +180,22 @@ def _cases(scenario: Scenario, kinds: Iterable[str] | None) -> st.SearchStrategy
     return st.tuples(schedules, st.integers(0, max(scenario.tasks, 1000) - 1))
 
 
+def _nearer_horizon(scenario: Scenario, name: str) -> dict[str, int]:
+    """An SDK takes minutes over one endless conversation, and a search meets hundreds."""
+    policy = scenario.spec.policies[name]
+    if policy.agent is None or "requests" in policy.horizon.model_fields_set:
+        return {}
+    steps = policy.promises.steps
+    return {f"policies.{name}.horizon.requests": 200 if steps == math.inf else 3 * int(steps)}
+
+
 def fuzz(
     scenario: Source,
     policy: str | None = None,
     *,
     examples: int = DEFAULT_EXAMPLES,
     seed: int | None = None,
-    kinds: Iterable[str] | None = None,
+    kinds: Sequence[str] | None = None,
     invariants: Sequence[OwnInvariant] = (),
     fail_fast: bool = False,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
@@ -185,6 +211,12 @@ def fuzz(
     cases = _cases(loaded, kinds)
     search = _Search(loaded, policies, invariants, lambda done: on_progress(done, examples))
     generator = random.Random(loaded.seed if seed is None else seed)
+    # The plainest explanations come first: each fault alone, on up to a third of the examples.
+    alone = strategies.single_faults(loaded, kinds)
+    for fault in sorted(generator.sample(alone, min(len(alone), examples // 3)), key=alone.index):
+        search.try_alone(fault, 0)
+        if fail_fast and search.findings:
+            break
     while search.examples < examples and not (fail_fast and search.findings):
         if not search.find_one(cases, examples - search.examples, generator):
             break

@@ -1,6 +1,7 @@
 """Hypothesis strategies for faults, scripts and scenarios. All give plain scenario data."""
 
 from collections.abc import Iterable, Sequence
+from itertools import product
 from typing import Any
 
 from hypothesis import strategies as st
@@ -11,16 +12,17 @@ from simlab.scenario.errors import ScenarioError, unknown
 from simlab.scenario.scenario import Scenario, Source, load
 from simlab.scenario.schema.fault_kinds import KINDS, Site
 
-# Simplest first: that is where shrinking heads.
+# Simplest first, since that is where shrinking heads. None leaves a setting at its default.
 _SETTINGS: dict[str, Sequence[Any]] = {
-    "retry_after": [0, "2s", "20s", "90s", "1h"],
+    "retry_after": [None, "2s", "20s", "90s", "1h"],
     "duration": ["30s", "5m", "10m", "never"],
-    "length": [2, 3, 5, 8],
-    "turns": ["never", 1, 2, 5],
-    "committed": [False, True],
+    "length": [None, 3, 5, 8],
+    "turns": [None, 1, 2, 5],
+    "committed": [None, True],
     "tokens": ["20k", "100k", "2M"],
-    "share": ["100%", "50%"],
+    "share": [None, "50%"],
 }
+_PLAINEST_FIRST = [Site.TOOL, Site.MODEL, Site.VERIFIER, Site.TASK, Site.COMPACTION]
 _FACTORS: dict[str, Sequence[float]] = {"slowdown": [3, 20, 200], "degradation": [0, 0.5]}
 _ALWAYS: Data = {}
 
@@ -43,10 +45,21 @@ def _triggers() -> st.SearchStrategy[Data]:
     )
 
 
-def _settings(kind: str) -> st.SearchStrategy[Data]:
+def _settings(kind: str) -> list[Data]:
     choices = {**_SETTINGS, "factor": _FACTORS.get(kind, [])}
-    own = {key: st.sampled_from(choices[key]) for key in KINDS[kind].defaults if key in choices}
-    return st.fixed_dictionaries(own)
+    keys = [key for key in KINDS[kind].defaults if key in choices]
+    return [
+        {key: value for key, value in zip(keys, values, strict=True) if value is not None}
+        for values in product(*(choices[key] for key in keys))
+    ]
+
+
+def _kinds(kinds: Iterable[str] | None) -> list[str]:
+    chosen = list(KINDS if kinds is None else kinds)
+    for kind in chosen:
+        if kind not in KINDS:
+            raise ScenarioError(unknown("fault kind", kind, KINDS))
+    return sorted(chosen, key=lambda kind: _PLAINEST_FIRST.index(KINDS[kind].site))
 
 
 def _aims(kind: str, names: Names) -> list[Data]:
@@ -64,18 +77,29 @@ def _aims(kind: str, names: Names) -> list[Data]:
 
 def _fault(kind: str, names: Names) -> st.SearchStrategy[Data]:
     trigger = st.just(_ALWAYS) if KINDS[kind].site is Site.TASK else _triggers()
-    parts = st.tuples(st.sampled_from(_aims(kind, names)), trigger, _settings(kind))
+    parts = st.tuples(
+        st.sampled_from(_aims(kind, names)), trigger, st.sampled_from(_settings(kind))
+    )
     return parts.map(lambda drawn: {"kind": kind} | drawn[0] | drawn[1] | drawn[2])
 
 
 def faults(scenario: Source, kinds: Iterable[str] | None = None) -> st.SearchStrategy[Data]:
     """One fault that fits the scenario, of any of `kinds`."""
     names = Names(load(scenario).spec)
-    chosen = list(KINDS if kinds is None else kinds)
-    for kind in chosen:
-        if kind not in KINDS:
-            raise ScenarioError(unknown("fault kind", kind, KINDS))
-    return st.one_of([_fault(kind, names) for kind in chosen])
+    return st.one_of([_fault(kind, names) for kind in _kinds(kinds)])
+
+
+def single_faults(scenario: Scenario, kinds: Iterable[str] | None = None) -> list[Data]:
+    """Each kind at the first call and at every call, with its two plainest settings."""
+    names = Names(scenario.spec)
+    return [
+        {"kind": kind} | aim | trigger | settings
+        for trigger in ({"calls": [1]}, _ALWAYS)
+        for kind in _kinds(kinds)
+        if KINDS[kind].site is not Site.TASK or not trigger
+        for aim in (_aims(kind, names) if trigger and KINDS[kind].site is Site.TOOL else [{}])
+        for settings in _settings(kind)[:2]
+    ]
 
 
 def fault_schedules(

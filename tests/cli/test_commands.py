@@ -44,7 +44,7 @@ def test_init_writes_a_starter_that_runs_and_never_overwrites(cli):
 def test_init_reproduces_a_dashboard(cli, success, p50, p95, expected):
     cli("init", "--cost", "$0.80", "--success", success, "--p50", p50, "--p95", p95)
     scenario = simlab.load("scenario.yaml", {"models.agent.efforts.lower.accuracy": 0.5})
-    data = scenario.for_one_task(0, ["today"]).to_dict()
+    data = scenario.narrowed(["today"], 0).to_dict()
     data["models"]["agent"]["efforts"] = {"today": data["models"]["agent"]["efforts"]["today"]}
     today = simlab.run(data)["today"]
     figures = [

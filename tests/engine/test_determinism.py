@@ -40,7 +40,7 @@ def test_workers_agree_on_unsure_settings_and_task_lists():
 def test_a_run_is_the_same_alone_and_its_ledger_balances(scenario, data):
     table = simlab.run(scenario, workers=1).table()
     row = table.row(data.draw(st.integers(0, len(table) - 1)), named=True)
-    alone = scenario.for_one_task(row["task"], [row["policy"]])
+    alone = scenario.narrowed([row["policy"]], row["task"])
     run = simulate(alone, task=row["task"], trial=row["trial"])
     assert (run.cost, run.seconds, run.stop_reason, run.cause) == tuple(
         row[name] for name in ("cost", "seconds", "stop_reason", "cause")

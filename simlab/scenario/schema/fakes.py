@@ -7,6 +7,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from simlab.plan.quantity import Quantity
 from simlab.scenario.errors import SettingError
+from simlab.scenario.schema.own_code import CheckBindingSpec, ToolBindingSpec
 from simlab.scenario.schema.scripts import ResultSpec, TurnSpec, VerdictSpec
 from simlab.scenario.schema.values import (
     ZERO,
@@ -17,6 +18,7 @@ from simlab.scenario.schema.values import (
     Latency,
     Money,
     Named,
+    Names,
     PositiveCount,
     Probability,
     Spec,
@@ -117,6 +119,8 @@ class ModelSpec(EffortSpec):
     """Which numbers are measured, and where, and which are illustrative. Shown with results."""
     tier: Tier | None = None
     """Independent of effort."""
+    aliases: Names = Field(default_factory=list)
+    """Other names that your own agent may request it by; `*` matches any text."""
     price: Annotated[PriceSpec, or_short_form(PriceSpec, str)] = Field(default_factory=PriceSpec)
     """Rates, or a model name to look up."""
     efforts: Annotated[
@@ -128,7 +132,7 @@ class ModelSpec(EffortSpec):
     ] = Field(default_factory=dict)
     """The efforts that the model allows, by name or thinking budget."""
     default_effort: Text | None = None
-    """The effort of a route that names none. Not needed with only one."""
+    """For a route or request that names none. By default the only one, or `medium`."""
     context_window: CountLimit = math.inf
     """A larger request is refused."""
     output_cap: CountLimit = math.inf
@@ -141,7 +145,7 @@ class ModelSpec(EffortSpec):
     """Exact turns for each run. Then the profile takes over, if it has an `accuracy`."""
 
 
-class ToolSpec(Spec):
+class ToolSpec(ToolBindingSpec):
     basis: Text | None = None
     """Which numbers are measured and which are illustrative."""
     latency: Latency = ZERO
@@ -158,7 +162,7 @@ class ToolSpec(Spec):
     """Exact results of the first tries in each run."""
 
 
-class CheckSpec(Spec):
+class CheckSpec(CheckBindingSpec):
     false_reject: Probability = 0.0
     """Chance that a right answer fails, drawn each time."""
     false_accept: Probability = 0.0

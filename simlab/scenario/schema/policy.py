@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, model_validator
 
 from simlab.scenario.schema.fakes import Tier
+from simlab.scenario.schema.own_code import AgentSpec
 from simlab.scenario.schema.values import (
     ZERO,
     Cost,
@@ -233,7 +234,7 @@ class HorizonSpec(Spec):
     """Virtual time."""
 
 
-class PolicySpec(Spec):
+class PolicySpec(AgentSpec):
     description: Text | None = None
     """For readers."""
     route: Annotated[RouteSpec | None, or_short_form(RouteSpec, str)] = None
@@ -280,3 +281,8 @@ class PolicySpec(Spec):
     """Never enforced: the thresholds that invariants judge by."""
     horizon: HorizonSpec = Field(default_factory=HorizonSpec)
     """Where the simulator ends any run, as `runaway`."""
+
+
+FOR_ANY_POLICY = {"description", "promises", "horizon", "handoff"}
+FOR_AGENTS = {field.alias or name for name, field in AgentSpec.model_fields.items()}
+FOR_THE_REFERENCE_LOOP = set(PolicySpec.model_fields) - set(AgentSpec.model_fields) - FOR_ANY_POLICY

@@ -5,11 +5,16 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BeforeValidator, Field, ValidationError
 
 from simlab.scenario.document import Data, merge
-from simlab.scenario.errors import SettingError, show
+from simlab.scenario.errors import KeyPath, SettingError, show
 from simlab.scenario.schema.expect import ExpectSpec
 from simlab.scenario.schema.fakes import ModelSpec, ToolSpec, VerifierSpec
 from simlab.scenario.schema.faults import FaultSpec
-from simlab.scenario.schema.policy import RECOMMENDED, PolicySpec
+from simlab.scenario.schema.policy import (
+    FOR_AGENTS,
+    FOR_THE_REFERENCE_LOOP,
+    RECOMMENDED,
+    PolicySpec,
+)
 from simlab.scenario.schema.values import Named, Names, Spec, Text, one_or_many
 from simlab.scenario.schema.workload import RunCount, WorkloadSpec
 from simlab.scenario.unsure import Unsure
@@ -59,13 +64,28 @@ class ScenarioSpec(Spec):
     """What `simlab check` requires, by policy."""
 
 
+def _inherit(defaults: Any, own: Any, path: KeyPath) -> Any:
+    """A policy takes those of the defaults that apply to its kind of loop."""
+    if not isinstance(defaults, dict) or not isinstance(own, dict):
+        return own
+    if "agent" in own or ("agent" in defaults and "route" not in own):
+        others = FOR_THE_REFERENCE_LOOP
+        why = "is for the reference loop, not an `agent`; to judge one, use `promises`"
+    else:
+        others, why = FOR_AGENTS, "only applies with `agent`"
+    for key in own:
+        if key in others:
+            raise SettingError((*path, key), why)
+    return merge({key: value for key, value in defaults.items() if key not in others}, own)
+
+
 def _with_defaults(data: Data) -> Data:
     policies, defaults = data.get("policies"), data.get("defaults")
     if not isinstance(policies, dict):
         return data
     merged = {}
     for name, own in policies.items():
-        policy = merge(defaults, {} if own is None else own)
+        policy = _inherit(defaults or {}, {} if own is None else own, ("policies", name))
         if isinstance(policy, dict) and str(policy.get("controls")).lower() == "recommended":
             policy = merge(RECOMMENDED, policy)
         merged[name] = policy

@@ -1,6 +1,7 @@
 """The types that settings are written in."""
 
 import math
+import re
 from collections.abc import Callable
 from typing import Annotated, Any, TypeVar
 
@@ -161,6 +162,12 @@ def _name(value: Any) -> str:
     return str(value).strip()
 
 
+def _import_path(value: Any) -> str:
+    if not re.fullmatch(r"\w+(\.\w+)*:\w+(\.\w+)*", _name(value)):
+        raise ValueError(f"expected `module:name`, such as `app.tools:refund`, not {show(value)}")
+    return _name(value)
+
+
 def choice(*options: str) -> BeforeValidator:
     """One of some words, in any letter case and with hyphens or underscores."""
 
@@ -186,6 +193,7 @@ read_probability = _unsure(units.probability)
 _TOKENS = within(units.count, 0, 1e9)
 
 Text = Annotated[str, PlainValidator(_name), _typed("text", _SCALAR)]
+ImportPath = Annotated[str, PlainValidator(_import_path), _typed("module:name", {"type": "string"})]
 Probability = Annotated[float, PlainValidator(read_probability), _typed("probability", _NUMBER)]
 Factor = Annotated[
     float, PlainValidator(_unsure(within(units.factor, 0, 1000))), _typed("factor", _NUMBER)

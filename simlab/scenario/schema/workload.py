@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from simlab.scenario import units
 from simlab.scenario.errors import SettingError
+from simlab.scenario.schema.own_code import AnswersSpec, Fixture
 from simlab.scenario.schema.values import (
     ZERO,
     Calls,
@@ -60,6 +61,10 @@ class ClassSpec(Spec):
     """The part of the prompt that all tasks share, and that a cache always holds."""
     risk: Annotated[Literal["low", "medium", "high"], choice(*RISKS)] = "low"
     """A label, carried into the per-run table."""
+    prompt: Fixture = None
+    """For your own agent: the task's text."""
+    answers: AnswersSpec = Field(default_factory=AnswersSpec)
+    """For your own agent: what right and wrong answers look like."""
 
 
 class CorrelationSpec(Spec):

@@ -1,0 +1,42 @@
+"""The lines of work in one run of the user's agent, and what the model has said on them."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from simlab.world.operations import ModelCall, Says, ToolTry
+from simlab.world.world import World
+
+
+@dataclass(eq=False)
+class Line:
+    """Conversations that overlap in time each get one, so that their luck is their own."""
+
+    world: World
+    is_aside: bool = False
+    in_flight: int = 0
+    last: "Turn | None" = None
+    real_results: dict[int, Any] = field(default_factory=dict)  # Kept for polls, by signature.
+
+    def is_busy(self, now: float) -> bool:
+        last = self.last
+        just_asked = last is not None and last.call.says is Says.TOOL_CALL and not last.tries
+        return self.in_flight > 0 or (just_asked and last is not None and last.call.wake_at == now)
+
+
+@dataclass(eq=False)
+class Turn:
+    """One reply of the model, and what became of it."""
+
+    handle: str
+    call: ModelCall
+    line: Line
+    attempt: int
+    text: str = ""
+    tool: str | None = None
+    arguments: dict[str, Any] = field(default_factory=dict)
+    tries: list[ToolTry] = field(default_factory=list)
+    result_text: str = ""  # As the tool gave it.
+    first_report: str | None = None  # As the agent first passed it on.
+    evidence: ToolTry | None = None  # The try that the report rests on.
+    facts_to_redo: int | None = None
+    is_judged: bool = False

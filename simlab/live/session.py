@@ -1,0 +1,157 @@
+"""One run of the user's agent, from the world's side: its clock, its lines and its ending."""
+
+from collections.abc import Callable, Generator
+from typing import Any, NoReturn, TypeVar
+
+from simlab.drivers.episode import hand_off_failure
+from simlab.live import texts
+from simlab.live.catalog import Catalog
+from simlab.live.fixtures import Fixtures
+from simlab.live.lines import Line, Turn
+from simlab.world.operations import ModelCall, Operation, Says, Stop
+from simlab.world.world import World
+
+AnyOperation = TypeVar("AnyOperation", bound=Operation)
+T = TypeVar("T")
+Steps = Generator[Any, Any, T]
+"""Yields each time to wait until, or an awaitable. Serves blocking, async and remote callers."""
+
+_FIRST_ASIDE = 1 << 20  # Their branch numbers, clear of those of the task's own lines.
+
+
+class Session:
+    def __init__(
+        self,
+        catalog: Catalog,
+        world: World,
+        now: Callable[[], float],
+        abort: Callable[[Stop], NoReturn],
+    ) -> None:
+        self.catalog = catalog
+        self.plan = world.plan
+        self.root = world
+        task, trial = world.scene.task, world.scene.commons.trial
+        self.fixtures = Fixtures(
+            catalog.scenario, catalog.names, task.task_class.name, task.number, trial
+        )
+        self.now = now
+        self.abort = abort
+        self.turns: dict[str, Turn] = {}  # Those delivered, by handle, oldest first.
+        self.answers: list[Turn] = []
+        self.last_operation: Operation | None = None
+        self.idempotency_keys: set[tuple[str, str]] = set()
+        self.metered_cost: float | None = None
+        self._lines = [Line(self.root)]
+        self._asides: list[Line] = []
+        self._last_line = self._lines[0]
+        self._in_flight: dict[Operation, Line] = {}
+        self._made_up: dict[str, Turn] = {}
+        self._handles = 0
+
+    def free_line(self, *, aside: bool = False) -> Line:
+        lines = self._asides if aside else self._lines
+        for line in lines:
+            if not line.is_busy(self.now()):
+                return line
+        number, label = len(lines), f"{'aside' if aside else 'branch'} {len(lines) + 1}"
+        lines.append(Line(self.root.branch(number + aside * _FIRST_ASIDE, label), aside))
+        return lines[-1]
+
+    def new_turn(self, call: ModelCall, line: Line) -> Turn:
+        self._handles += 1
+        task = self.fixtures.task
+        handle = f"t{task.number}r{task.trial}n{self._handles}"
+        return Turn(handle, call, line, line.world.scene.attempt)
+
+    def own_turn(self) -> Turn:
+        """For what the agent does or says with no model behind it."""
+        line = self._last_line
+        call = ModelCall(self.now(), self.plan.routes[0], 0)
+        call.says = Says.SUMMARY
+        return self.new_turn(call, line)
+
+    def start(self, line: Line, begin: Callable[[World], AnyOperation]) -> AnyOperation:
+        line.world.scene.now = self.now()
+        operation = begin(line.world)
+        if not line.world.within_horizon(operation):
+            self.abort(Stop.RUNAWAY)
+        line.in_flight += 1
+        self._in_flight[operation] = line
+        return operation
+
+    def settle(self, operation: Operation, *, completed: bool = True) -> bool:
+        """False if the run had already ended it."""
+        line = self._in_flight.pop(operation, None)
+        if line is None:
+            return False
+        if not completed:
+            operation.give_up_at(self.now())
+        line.in_flight -= 1
+        line.world.settle(operation)
+        self.last_operation = operation
+        if not line.is_aside:
+            self._last_line = line
+        return True
+
+    def recognise(self, value: object) -> Turn | None:
+        """The reply that something the agent passes on was made from."""
+        whole = texts.canonical(value)
+        marks = [handle for kind, handle in texts.handles_in(whole) if kind == "answer"]
+        if marks:
+            same = [turn for turn in self.answers if texts.tag("answer", marks[-1]) in turn.text]
+        else:
+            same = [turn for turn in self.answers if texts.canonical(turn.text) == whole]
+            same = same or [turn for turn in self.answers if self._is_parsed_from(turn, whole)]
+        if not same:
+            others = (turn for turn in reversed(self.turns.values()) if turn.text.strip() == whole)
+            return next((turn for turn in others if turn.tool is None), None)
+        return same[-1]
+
+    def turn_behind(self, value: object) -> Turn:
+        """What no model said is wrong, but stays one answer however often it is checked."""
+        text = texts.canonical(value)
+        turn = self.recognise(value) or self._made_up.get(text)
+        if turn is None:
+            turn = self._made_up[text] = self.own_turn()
+            turn.call.says = Says.SUMMARY if text else Says.EMPTY
+        return turn
+
+    def finish(self, stop: Stop | None, value: object, seconds: float) -> World:
+        """With no `stop`, the agent has returned `value`. Gives the world that holds the result."""
+        for operation in list(self._in_flight):
+            operation.give_up_at(seconds)
+            self.settle(operation)
+        turn = None
+        if stop is None and value is not None:
+            turn = self._best_of(self.turn_behind(value))
+        world = self._last_line.world if turn is None else turn.line.world
+        world.scene.now = seconds
+        if turn is None:
+            world.finish(stop or Stop.GAVE_UP, None, self.metered_cost)
+        else:
+            world.finish(world.grade(turn.call), turn.call, self.metered_cost)
+        for _ in hand_off_failure(world):
+            pass
+        return world
+
+    def _best_of(self, turn: Turn) -> Turn:
+        """Among equal answers, the one that has been through most."""
+
+        def checked(other: Turn) -> tuple[int, int]:
+            answer = other.call.answer
+            assert answer is not None
+            return answer.checks_passed, answer.checks_asked
+
+        equal = [other for other in reversed(self.answers) if other.text == turn.text]
+        return max(equal, key=checked, default=turn)
+
+    def _is_parsed_from(self, turn: Turn, whole: str) -> bool:
+        """For the user's own answers: a part counts only if it tells right from wrong."""
+        if texts.handles_in(turn.text) or turn.call.answer is None:
+            return False
+        if texts.contains(whole, turn.text):
+            return True
+        is_wrong = turn.call.answer.flaw is not None
+        opposite = self.fixtures.right_answer() if is_wrong else self.fixtures.wrong_answer(0)
+        part = whole.removesuffix(".0")
+        return texts.contains(turn.text, part) and not texts.contains(texts.as_text(opposite), part)
