@@ -1,0 +1,36 @@
+# Each target installs what it needs into a virtual environment of its own, in this folder.
+PYTHON ?= python3
+SOURCES := pyproject.toml setup.py $(shell find simlab fakes scenarios -name '*.py' -o -name '*.yaml')
+
+.PHONY: demo install test lint clean
+
+demo: install
+	.venv/bin/simlab run which-effort
+
+# The compiled build, or the same source interpreted where there is no C compiler.
+install: .venv/installed
+.venv/installed: $(SOURCES)
+	@echo "Installing simlab into .venv; compiling takes a minute or two."
+	$(PYTHON) -m venv .venv
+	rm -rf build
+	.venv/bin/pip install --quiet .
+	.venv/bin/simlab --version
+	touch $@
+
+# An editable, interpreted install.
+.venv-dev/installed: pyproject.toml setup.py
+	$(PYTHON) -m venv .venv-dev
+	.venv-dev/bin/pip install --quiet --editable '.[test,lint]'
+	touch $@
+
+test: .venv-dev/installed
+	.venv-dev/bin/pytest --quiet --numprocesses auto --maxprocesses 4 --dist loadfile
+
+lint: .venv-dev/installed
+	.venv-dev/bin/ruff check .
+	.venv-dev/bin/ruff format --check .
+	.venv-dev/bin/mypy
+	.venv-dev/bin/lint-imports
+
+clean:
+	rm -rf .venv .venv-* build dist *.egg-info
