@@ -37,7 +37,7 @@ def reseed(seed: int) -> None:
 
 def serial_hash(future: Any) -> int:
     """Tasks and futures are kept in sets, whose order would otherwise follow their addresses."""
-    serial: int | None = future.__dict__.get("_simlab_serial")
+    serial: int | None = getattr(future, "_simlab_serial", None)
     if serial is None:
         serial = future._simlab_serial = next(_serials)
     return serial

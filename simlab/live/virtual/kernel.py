@@ -88,8 +88,10 @@ class Kernel:
     def settle(self) -> None:
         """On the main thread: wait until every doomed thread has gone."""
         self.main.doomed = self.main.interrupted = False
+        self.steps = 0
         if self.strands:
             self.park(self.main)
+        self.main.doomed = True  # What is left of the user's tasks still runs on this thread.
 
     def finish(self) -> None:
         self.main.doomed = self.main.interrupted = False

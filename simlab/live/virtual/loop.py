@@ -94,7 +94,9 @@ class VirtualLoop(cpython.LoopInternals):
         if kernel.current() is None:
             raise RuntimeError("simlab can't run an event loop in a thread that it didn't start")
         _active[self] = None
-        self.run_number = kernel.run_number
+        if self.run_number != kernel.run_number:
+            self.run_number, self._cancellations = kernel.run_number, 0
+            self._unwinding = self._was_cut_short = False
         super().run_forever()
         if self._unwinding:
             self._unwinding = False
@@ -107,7 +109,7 @@ class VirtualLoop(cpython.LoopInternals):
         self._cancel_timers()
         _active.pop(self, None)
 
-    def add_signal_handler(self, sig: Any, callback: Any, *args: Any) -> None:
+    def add_signal_handler(self, *args: Any, **kwargs: Any) -> None:
         """Accepted and never called: a simulated agent gets no signals."""
 
     def call_exception_handler(self, context: dict[str, Any]) -> None:
@@ -241,7 +243,6 @@ def clear_loops() -> None:
         else:
             loop.drain()
             del _active[loop]
-        loop._cancellations = 0
 
 
 def _clear_background_loop(loop: VirtualLoop) -> None:
