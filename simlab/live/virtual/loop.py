@@ -109,7 +109,7 @@ class VirtualLoop(cpython.LoopInternals):
         self._cancel_timers()
         _active.pop(self, None)
 
-    def add_signal_handler(self, *args: Any, **kwargs: Any) -> None:
+    def add_signal_handler(self, *args: Any) -> None:  # type: ignore[override]
         """Accepted and never called: a simulated agent gets no signals."""
 
     def call_exception_handler(self, context: dict[str, Any]) -> None:
