@@ -45,9 +45,7 @@ def main():
         measure(*million, "--workers", 1),
         measure(*million, "--workers", 2),
     )
-    print(
-        f"a million runs: {one_s:.1f} s in {memory:.0f} MB; two workers: {one_s / two_s:.2f}x"
-    )
+    print(f"a million runs: {one_s:.1f} s in {memory:.0f} MB; two workers: {one_s / two_s:.2f}x")
     with tempfile.TemporaryDirectory() as folder:
         print(f"with --out: {measure(*million, '--out', folder)[1]:.0f} MB")
 

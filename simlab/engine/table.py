@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from simlab.engine.batches import Columns, Runs
 from simlab.engine.trace import cause_name, invariant_names
 from simlab.plan.faults import Cause
-from simlab.scenario.build.names import Names
+from simlab.scenario.planning.names import Names
 from simlab.scenario.scenario import Scenario
 from simlab.scenario.unsure import DRAWS
 from simlab.world.blame import class_of

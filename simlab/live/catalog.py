@@ -5,8 +5,8 @@ from fnmatch import fnmatchcase
 
 from simlab.plan.fakes import Route
 from simlab.plan.plan import Plan
-from simlab.scenario.build.names import ONLY_EFFORT, Names
 from simlab.scenario.errors import ScenarioError, SettingError, unknown
+from simlab.scenario.planning.names import ONLY_EFFORT, Names
 from simlab.scenario.scenario import Scenario
 from simlab.scenario.schema.own_code import REMOTE, RaisesSpec
 

@@ -22,7 +22,7 @@ from simlab.live.reader import Reader, Reading
 from simlab.live.session import Session
 from simlab.live.writer import Writer
 from simlab.plan.fakes import Route
-from simlab.scenario.build.names import ONLY_EFFORT
+from simlab.scenario.planning.names import ONLY_EFFORT
 from simlab.world.conversation import Request
 from simlab.world.invariants import Invariant
 from simlab.world.operations import Failure, ModelCall, Says, Stop

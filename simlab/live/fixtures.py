@@ -5,8 +5,8 @@ import pkgutil
 from dataclasses import dataclass
 from typing import Any
 
-from simlab.scenario.build.names import Names
 from simlab.scenario.errors import ScenarioError
+from simlab.scenario.planning.names import Names
 from simlab.scenario.scenario import Scenario
 from simlab.scenario.schema.fakes import ToolSpec
 

@@ -8,12 +8,12 @@ from typing import Any
 
 from simlab.plan.plan import Plan
 from simlab.scenario import overrides
-from simlab.scenario.build.names import Names
-from simlab.scenario.build.plans import build_plans
-from simlab.scenario.build.workload import build_listed
 from simlab.scenario.document import Data, Document, Origin, as_flow, plain
 from simlab.scenario.errors import ScenarioError, SettingError, unknown
 from simlab.scenario.includes import open_scenario, with_includes
+from simlab.scenario.planning.names import Names
+from simlab.scenario.planning.plans import build_plans
+from simlab.scenario.planning.workload import build_listed
 from simlab.scenario.prices import with_prices
 from simlab.scenario.schema.root import validate
 from simlab.scenario.schema.workload import MAX_RUNS

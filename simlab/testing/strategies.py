@@ -6,9 +6,9 @@ from typing import Any
 
 from hypothesis import strategies as st
 
-from simlab.scenario.build.names import Names
 from simlab.scenario.document import Data
 from simlab.scenario.errors import ScenarioError, unknown
+from simlab.scenario.planning.names import Names
 from simlab.scenario.scenario import Scenario, Source, load
 from simlab.scenario.schema.fault_kinds import KINDS, Site
 

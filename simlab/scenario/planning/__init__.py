@@ -1,0 +1,1 @@
+"""From a checked scenario to plans. Names are resolved, and unknown ones refused, here."""
