@@ -133,9 +133,12 @@ class Kernel:
             self.unwind(strand)
         if at <= self.clock.now:
             self.give_way(strand)
-            return
-        while not self.park(strand, at):
-            pass
+        elif self._is_alone_until(at):
+            self._note_new_instant()
+            self.clock.skip_to(float(at))
+        else:
+            while not self.park(strand, at):
+                pass
 
     def step(self, strand: Strand, weight: float = 1.0) -> None:
         """Count work that takes no virtual time, since an endless amount of it is a hang."""
@@ -171,6 +174,15 @@ class Kernel:
         for joiner in strand.joiners:
             self.wake(joiner)
         self._next().gate.release()
+
+    def _is_alone_until(self, at: float) -> bool:
+        """Whether nothing else can happen first, so that a sleep needs no alarm."""
+        return (
+            not self.runnable
+            and self.outcome is None
+            and at <= self.horizon_s
+            and at < self.clock.peek()
+        )
 
     def _doom(self, strand: Strand) -> None:
         strand.doomed = True

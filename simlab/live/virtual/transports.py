@@ -105,5 +105,8 @@ def _patch_library(library: Any) -> None:
 
 def _translate(request: Any, body: bytes) -> HttpRequest:
     url = request.url
-    headers = dict(request.headers.items())
+    raw = request.headers.raw
+    headers = {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in raw}
+    if len(headers) < len(raw):  # The library's slower way joins the values of a repeated name.
+        headers = dict(request.headers.items())
     return HttpRequest(request.method, url.host, url.path, url.query.decode(), headers, body)
