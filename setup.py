@@ -19,7 +19,7 @@ def extensions():
         path.as_posix()
         for package in COMPILED
         for path in sorted(Path("simlab", package).glob("*.py"))
-        if path.stem not in ("__init__", "concurrent")
+        if path.stem not in ("__init__", "concurrent", "replications")
     ]
     options = ["--config-file=", "--ignore-missing-imports", "--follow-imports=silent"]
     modules = mypycify([*options, *sources], debug_level="0", group_name="simlab.core")

@@ -8,10 +8,13 @@ from simlab.version import VERSION as __version__  # noqa: N811
 if TYPE_CHECKING:
     from simlab.analysis.intervals import Estimate
     from simlab.live.task import Task
+    from simlab.plan.routing import Situation
     from simlab.replaying import Run, replay
     from simlab.result import Result, run
     from simlab.scenario.bundled import catalogue
     from simlab.scenario.errors import ScenarioError
+    from simlab.scenario.floor import apply_floor
+    from simlab.scenario.prompts import classify
     from simlab.scenario.scenario import Scenario, load
     from simlab.scenario.schema.root import json_schema
     from simlab.scenario.starter import starter
@@ -26,6 +29,9 @@ _HOMES = {
     "ScenarioError": "scenario.errors",
     "Server": "serving",
     "Task": "live.task",
+    "Situation": "plan.routing",
+    "apply_floor": "scenario.floor",
+    "classify": "scenario.prompts",
     "catalogue": "scenario.bundled",
     "json_schema": "scenario.schema.root",
     "load": "scenario.scenario",
@@ -42,9 +48,12 @@ __all__ = [
     "Scenario",
     "ScenarioError",
     "Server",
+    "Situation",
     "Task",
     "__version__",
+    "apply_floor",
     "catalogue",
+    "classify",
     "json_schema",
     "load",
     "replay",

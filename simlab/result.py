@@ -45,6 +45,12 @@ class Result(Analysis):
 
         return run_table(self.scenario, self.runs)
 
+    def spawn_table(self) -> "polars.DataFrame":
+        """One row for each child: its role, complexity, tier, effort, cost and outcome."""
+        from simlab.engine.table import spawn_table
+
+        return spawn_table(self.scenario, self.runs)
+
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
         return {
@@ -71,7 +77,7 @@ class Result(Analysis):
 def _tracebacks(scenario: Scenario, runs: Runs) -> dict[str, str]:
     found = {}
     for policy, columns in runs.policies.items():
-        if scenario.spec.policies[policy].agent is not None:
+        if scenario.is_agent(policy):
             addresses = (
                 first_address(columns, policy, ending) for ending in ("agent_error", "deadlock")
             )

@@ -13,7 +13,7 @@ import uvicorn
 
 from simlab.analysis.analysis import analyse
 from simlab.analysis.compare import DEFAULT_MARGIN
-from simlab.engine.batches import Runs, as_rows
+from simlab.engine.batches import Runs, unpack
 from simlab.live.asgi import Application
 from simlab.live.catalog import Catalog
 from simlab.live.remote_runs import RemoteRuns
@@ -77,11 +77,11 @@ class Server:
 
     def result(self) -> Result | None:
         """Of the runs that have finished, if any has."""
-        rows = as_rows(b"".join(list(self._runs.rows)))
-        if not len(rows):
+        rows = unpack(b"".join(list(self._runs.rows)))
+        if not (count := len(rows["cost"])):
             return None
-        scenario = load(self._scenario, tasks=len(rows), trials=1)
-        runs = Runs({self._policy: {name: rows[name] for name in rows.dtype.names or ()}}, {})
+        scenario = load(self._scenario, tasks=count, trials=1)
+        runs = Runs({self._policy: rows})
         return Result(scenario, runs, DEFAULT_MARGIN, *analyse(scenario, runs, DEFAULT_MARGIN), {})
 
     def _results(self, finish: bool) -> dict[str, Any]:

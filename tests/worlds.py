@@ -63,3 +63,19 @@ def agent_world(agent, model=None, job=None, policy=None, **sections):
 
 def agent_run(*arguments, **sections):
     return simulate(agent_world(*arguments, **sections))
+
+
+def tiered(job=None, policy=None, **sections):
+    """A call takes 1 s, and costs $1, $10 or $100 by tier, or twice that at high effort."""
+
+    def model(tier, price, accuracy):
+        efforts = {"low": {}, "medium": {}, "high": {"output_tokens": 2000}}
+        figures = {"accuracy": accuracy, "first_token": 1, "output_tokens": 1000}
+        return {"tier": tier, "price": {"output": price * 1000}, "efforts": efforts} | figures
+
+    models = {
+        "s": model("small", 1, 0.4),
+        "m": model("mid", 10, 0.7),
+        "f": model("frontier", 100, 0.9),
+    }
+    return world(None, job, **sections) | {"models": models, "policies": {"p": policy}}

@@ -1,15 +1,15 @@
 """Broken loops: each is the reference loop with one piece of one file in `simlab/agent` changed."""
 
 MUTANTS = {
-    "no step limit": ("budget", "self._steps >= limits.steps", "False"),
-    "step limit off by one": ("budget", "self._steps >= limits", "self._steps > limits"),
-    "no token limit": ("budget", "self._output_tokens >= limits.output_tokens", "False"),
+    "no step limit": ("budget", "purse.steps >= limits.steps", "False"),
+    "step limit off by one": ("budget", "purse.steps >= limits", "purse.steps > limits"),
+    "no token limit": ("budget", "purse.output_tokens >= limits.output_tokens", "False"),
     "token limit misses reasoning": (
         "budget",
-        "self._output_tokens += output_tokens",
-        "self._output_tokens += reply.output_tokens",
+        "purse.output_tokens += output_tokens",
+        "purse.output_tokens += reply.output_tokens",
     ),
-    "no cost limit": ("budget", ">= limits.cost", ">= float('inf')"),
+    "no cost limit": ("budget", "1e-12) >= limits.cost", "1e-12) >= math.inf"),
     "cached tokens at full price": (
         "budget",
         "input_tokens, reply.cached_tokens,",
@@ -17,20 +17,20 @@ MUTANTS = {
     ),
     "deadline spares model calls": (
         "calls",
-        "min(self._policy.deadline_s, world.now + rules.timeout_s)",
+        "min(self._budget.deadline_s, world.now + rules.timeout_s)",
         "world.now + rules.timeout_s",
     ),
-    "deadline spares tools": ("tools", "result.give_up_at(policy.deadline_s)", "pass"),
-    "deadline spares approvals": ("tools", "decision.give_up_at(policy.deadline_s)", "pass"),
-    "deadline spares checks": ("checks", "result.give_up_at(policy.deadline_s)", "pass"),
+    "deadline spares tools": ("tools", "result.give_up_at(budget.deadline_s)", "pass"),
+    "deadline spares approvals": ("tools", "decision.give_up_at(budget.deadline_s)", "pass"),
+    "deadline spares checks": ("checks", "result.give_up_at(budget.deadline_s)", "pass"),
     "deadline spares polling": (
         "attempt",
-        "pause.give_up_at(world.plan.policy.deadline_s)",
+        "pause.give_up_at(self._budget.deadline_s)",
         "pass",
     ),
     "back-off passes the deadline": (
         "calls",
-        "world.now + delay >= self._policy.limits.time_s",
+        "world.now + delay >= self._budget.time_limit_s",
         "False",
     ),
     "no idle timeout": ("calls", "rules.idle_timeout_s < math.inf", "False"),
@@ -76,6 +76,6 @@ MUTANTS = {
         "on_empty is OnEmpty.ACCEPT",
         "on_empty is not OnEmpty.STOP",
     ),
-    "attempts off by one": ("loop", "attempts >= policy", "attempts > policy"),
+    "attempts off by one": ("loop", "+ 1 < pilot.ladder", "+ 1 <= pilot.ladder"),
     "same-check stop off by one": ("loop", "in_a_row >= policy", "in_a_row > policy"),
 }

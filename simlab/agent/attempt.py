@@ -8,9 +8,12 @@ from mypy_extensions import mypyc_attr
 from simlab.agent.budget import Budget
 from simlab.agent.calls import ModelCaller
 from simlab.agent.compaction import Compactor
+from simlab.agent.delegation import Delegation, MakeChild
 from simlab.agent.progress import ProgressGuard
+from simlab.agent.steering import Pilot
 from simlab.agent.tools import call_tool
-from simlab.plan.policy import OnEmpty, Rung
+from simlab.plan.policy import OnEmpty
+from simlab.plan.routing import Rung
 from simlab.world.conversation import Conversation
 from simlab.world.operations import Operation, Reply, Says, Status, Stop, ToolResult
 from simlab.world.world import World
@@ -18,21 +21,40 @@ from simlab.world.world import World
 
 @final
 @mypyc_attr(acyclic=True, free_list_len=1)
-class Attempt:
+class Crew:
+    """What the attempts of one branch work with."""
+
     def __init__(
-        self, world: World, budget: Budget, models: ModelCaller, rung: Rung, history: Conversation
+        self, world: World, budget: Budget, models: ModelCaller, pilot: Pilot, make_child: MakeChild
     ) -> None:
-        policy = world.plan.policy
+        self.world = world
+        self.budget = budget
+        self.models = models
+        self.pilot = pilot
+        self.make_child = make_child
+
+
+@final
+@mypyc_attr(acyclic=True, free_list_len=1)
+class Attempt:
+    def __init__(self, crew: Crew, rung: Rung, history: Conversation) -> None:
+        policy = crew.world.plan.policy
         progress, compaction = policy.progress, policy.compaction
         self.stop = Stop.NONE  # Why it ended with no answer.
-        self._world = world
-        self._budget = budget
-        self._models = models
-        self._routes = rung.routes
+        self._crew = crew
+        self._world = crew.world
+        self._budget = crew.budget
+        self._models = crew.models
+        self._rung = rung
+        self._routes = rung.choice.routes
+        self._is_steered = rung.steps is not None or policy.steering is not None
+        self._steps = 0
         self._history = history
         self._efforts_down = 0
         self._guard = None if progress is None else ProgressGuard(progress, policy.limits)
-        self._compactor = None if compaction is None else Compactor(compaction, rung.context_window)
+        self._compactor = (
+            None if compaction is None else Compactor(compaction, rung.choice.context_window)
+        )
         self._answered_calls: set[int] | None = None
         if progress is not None or compaction is not None:
             self._answered_calls = set()
@@ -40,6 +62,9 @@ class Attempt:
     def run(self) -> Generator[Operation, None, Reply | None]:
         world, history = self._world, self._history
         while self._may_go_on():
+            if self._is_steered:
+                self._routes = self._crew.pilot.for_step(self._rung, self._steps, history).routes
+                self._steps += 1
             if self._compactor is not None and self._compactor.is_due(history):
                 yield from self._compact(self._compactor)
                 if self.stop is not Stop.NONE:
@@ -55,10 +80,15 @@ class Attempt:
                 wait_s = self._after_result(reply.signature, result)
                 if wait_s > 0.0:
                     pause = world.pause(wait_s, "waiting for a job")
-                    pause.give_up_at(world.plan.policy.deadline_s)
+                    pause.give_up_at(self._budget.deadline_s)
                     yield pause
             elif reply.says is Says.ANSWER or self._takes_as_answer(reply):
                 return reply
+            elif reply.says is Says.DELEGATES:
+                delegation = Delegation(world, self._budget, self._crew.make_child)
+                self.stop = yield from delegation.run(reply.route, history)
+                if self._guard is not None:
+                    self._guard.after_progress()
             else:
                 self._after_useless_reply(reply)
         return None
@@ -66,7 +96,7 @@ class Attempt:
     def _may_go_on(self) -> bool:
         if self.stop is Stop.NONE and self._guard is not None:
             self.stop = self._guard.before_call()
-            if self.stop is not Stop.NONE and self._world.now >= self._world.plan.policy.deadline_s:
+            if self.stop is not Stop.NONE and self._world.now >= self._budget.deadline_s:
                 self.stop = Stop.TIME_LIMIT
         return self.stop is Stop.NONE
 

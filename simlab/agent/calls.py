@@ -18,11 +18,13 @@ from simlab.world.world import World
 @final
 @mypyc_attr(acyclic=True, free_list_len=1)
 class ModelCaller:
-    def __init__(self, world: World, budget: Budget) -> None:
+    def __init__(self, world: World, budget: Budget, floor: list[Route] | None) -> None:
         policy = world.plan.policy
         rules = policy.fallback
         self.stop = Stop.NONE  # Why the last request brought no reply.
+        self.floor = floor  # What each route is raised to.
         self._world = world
+        self._retries_made = 0
         self._policy = policy
         self._budget = budget
         self._fallback = None if rules is None else Fallback(rules, policy.provider)
@@ -35,6 +37,10 @@ class ModelCaller:
         summary_tokens: int,
     ) -> Generator[Operation, None, Reply | None]:
         world, fallback = self._world, self._fallback
+        if self.floor is not None:
+            routes = list(
+                {self.floor[each.index].index: self.floor[each.index] for each in routes}.values()
+            )
         if fallback is not None:
             routes = fallback.order(routes, world.now)
         self.stop = Stop.PROVIDER_ERROR
@@ -45,10 +51,12 @@ class ModelCaller:
             delay = 0.0 if fallback is None else fallback.not_before(route) - world.now
             while delay < math.inf:
                 if delay > 0.0:
-                    if world.now + delay >= self._policy.limits.time_s:
+                    if world.now + delay >= self._budget.time_limit_s:
                         self.stop = Stop.TIME_LIMIT
                         break
                     yield world.pause(delay, "back-off")
+                if self._budget.is_spoken_for():
+                    yield from self._wait_for_reservations()
                 self.stop = self._budget.before_call(world.now)
                 if self.stop is not Stop.NONE:
                     return None
@@ -68,10 +76,25 @@ class ModelCaller:
                     fallback.after_failure(route, reply)
                     if not is_last and fallback.is_open(route, world.now):
                         break
-                delay = math.inf if next_delay is None else next_delay
+                delay = math.inf if next_delay is None else self._jittered(next_delay)
             if fallback is not None and not is_last:
                 fallback.after_leaving(route)
         return None
+
+    def _wait_for_reservations(self) -> Generator[Operation, None, None]:
+        world, budget = self._world, self._budget
+        while budget.is_spoken_for() and budget.before_call(world.now) is Stop.NONE:
+            budget.purse.on_settled = budget.purse.on_settled or world.stage.signal()
+            wait = world.wait_for(budget.purse.on_settled)
+            wait.give_up_at(budget.time_limit_s)
+            yield wait
+
+    def _jittered(self, delay: float) -> float:
+        """Only ever longer, so that a provider's hint still holds."""
+        self._retries_made += 1
+        return delay * (
+            1.0 + self._policy.provider.jitter * self._world.dice((1 << 40) + self._retries_made)
+        )
 
     def _send(
         self, route: Route, conversation: Conversation, efforts_down: int, summary_tokens: int
@@ -79,6 +102,8 @@ class ModelCaller:
         world, rules = self._world, self._policy.provider
         for _ in range(efforts_down):
             route = world.plan.routes[route.lower]
+        if self.floor is not None:
+            route = self.floor[route.index]
         request = Request(route, conversation, summary_tokens)
         if (
             summary_tokens > 0
@@ -86,15 +111,16 @@ class ModelCaller:
         ):
             # The history is already too long to summarise whole, so its oldest part is left out.
             request.input_tokens = max(0, int(route.model.context_window) - summary_tokens)
+        self._budget.count_request(route, request.input_tokens, summary_tokens)
         reply = world.send(request)
-        reply.give_up_at(min(self._policy.deadline_s, world.now + rules.timeout_s))
+        reply.give_up_at(min(self._budget.deadline_s, world.now + rules.timeout_s))
         if rules.idle_timeout_s < math.inf:
             thinking_s = route.longest_silence_s if rules.allow_for_thinking else 0.0
             reply.give_up_if_silent(rules.idle_timeout_s + thinking_s, rules.idle_timeout_s)
         return reply
 
     def _stop_for(self, reply: Reply) -> Stop:
-        if reply.wake_at >= self._policy.deadline_s:
+        if reply.wake_at >= self._budget.deadline_s:
             return Stop.TIME_LIMIT
         if reply.failure is Failure.CONTEXT_OVERFLOW:
             return Stop.CONTEXT_OVERFLOW

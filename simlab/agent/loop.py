@@ -1,62 +1,87 @@
-"""The reference loop: attempts up a ladder until an answer is verified."""
+"""The reference loop: attempts until an answer is verified. A child agent is the same loop."""
 
 from collections.abc import Generator
 from typing import final
 
 from mypy_extensions import mypyc_attr
 
-from simlab.agent.attempt import Attempt
+from simlab.agent.attempt import Attempt, Crew
 from simlab.agent.budget import Budget
 from simlab.agent.calls import ModelCaller
 from simlab.agent.checks import verify
+from simlab.agent.ensemble import EnsembleAttempt
+from simlab.agent.parallel import Branch
+from simlab.agent.steering import Pilot, floor_for, trouble_of
+from simlab.plan.fakes import Route
+from simlab.plan.routing import Ladder, Move, Routing, Trouble
+from simlab.plan.workload import Spawn
+from simlab.world.children import Assignment
+from simlab.world.conversation import Conversation
 from simlab.world.operations import Operation, Reply, Stop
 from simlab.world.world import World
 
 
 @final
 @mypyc_attr(acyclic=True, free_list_len=1)
-class ReferenceLoop:
-    def __init__(self, world: World) -> None:
-        policy = world.plan.policy
-        self.stop = Stop.NONE
-        self.answer: Reply | None = None
-        self.budget = Budget(policy.limits, policy.metering)
-        self._world = world
+class ReferenceLoop(Branch):
+    """`spawn` is what a child was spawned by, and None for the root."""
+
+    def __init__(
+        self, world: World, budget: Budget, routing: Routing, ladder: Ladder, spawn: Spawn | None
+    ) -> None:
+        super().__init__(world, budget)
+        self._routing = routing
+        self._ladder = ladder
+        self._spawn = spawn
         self._failing_check = -1
         self._failing_route = -1
         self._failures_in_a_row = 0
 
-    def run(self) -> Generator[Operation, None, None]:
-        world, budget = self._world, self.budget
-        policy = world.plan.policy
-        models = ModelCaller(world, budget)
+    def steps(self) -> Generator[Operation, None, None]:
+        world, budget, policy = self.world, self.budget, self.world.plan.policy
+        pilot = Pilot(world, budget, self._routing, self._ladder)
+        if self._routing.router is None:
+            pilot.begin(world.scene.task.traits)
+        else:
+            yield from pilot.classify()
+        crew = Crew(world, budget, ModelCaller(world, budget, floor_for(world)), pilot, _make_child)
         history = world.open_conversation(policy.offered_tools)
-        attempts = 0
-        while True:
-            rung = policy.ladder[min(attempts, len(policy.ladder) - 1)]
-            attempt = Attempt(world, budget, models, rung, history)
-            answer = yield from attempt.run()
-            attempts += 1
-            if answer is None:
-                self.stop = attempt.stop
-                return
-
-            gated = policy.evidence_gate and history.unanswered != 0
-            if not gated:
-                failed = yield from verify(world, budget, answer)
-                if failed is None:
-                    self.stop, self.answer = Stop.VERIFIED, answer
-                    return
-                self._count_failure(failed.check.index, rung.routes[0].index)
-            self.stop = self._stop_after(attempts, gated)
-            if self.stop is not Stop.NONE:
-                return
-            if policy.restart:
-                history = world.open_conversation(policy.offered_tools)
-            elif gated:
-                history.ask_for_evidence()
+        while self.stop is Stop.NONE:
+            rung, ensemble = pilot.rung, pilot.rung.ensemble
+            if ensemble is None or not (ensemble.when is None or ensemble.when.holds(pilot.seen)):
+                attempt = Attempt(crew, rung, history)
+                answer = yield from attempt.run()
+                answers, stop = [] if answer is None else [answer], attempt.stop
             else:
-                world.add_findings(history)
+                together = EnsembleAttempt(crew, rung, ensemble, history)
+                answers = yield from together.run()
+                stop = together.stop
+
+            is_gated = bool(answers) and policy.evidence_gate and history.unanswered != 0
+            if answers and not is_gated:
+                self.reply = yield from self._first_accepted(answers, rung.choice.routes[0])
+                if self.reply is not None:
+                    self.stop = Stop.VERIFIED
+                    break
+            history = self._after_failure(pilot, history, stop, is_gated)
+        if self._spawn is not None:
+            self.stop = Stop.CANCELLED if budget.is_cancelled else self.stop
+            world.finish_child(self.stop, self.reply, pilot.seen)
+
+    def _first_accepted(
+        self, answers: list[Reply], route: Route
+    ) -> Generator[Operation, None, Reply | None]:
+        world, spawn = self.world, self._spawn
+        for answer in answers:
+            world.adopt(answer)
+            if spawn is None or world.plan.policy.subagents.verify:
+                failed = yield from verify(world, self.budget, answer)
+                if failed is not None:
+                    self._count_failure(failed.check.index, route.index)
+                    continue
+            if spawn is None or not world.parent_notices(spawn, answer):
+                return answer
+        return None
 
     def _count_failure(self, check: int, route: int) -> None:
         # A new route deserves its own tries, or this would cut a ladder short.
@@ -65,12 +90,50 @@ class ReferenceLoop:
             self._failures_in_a_row = 0
         self._failures_in_a_row += 1
 
-    def _stop_after(self, attempts: int, gated: bool) -> Stop:
-        policy = self._world.plan.policy
-        if self._world.now >= policy.deadline_s:
-            return Stop.TIME_LIMIT
-        if attempts >= policy.limits.attempts:
-            return Stop.NO_EVIDENCE if gated else Stop.ATTEMPT_LIMIT
-        if self._failures_in_a_row >= policy.limits.same_check:
-            return Stop.SAME_CHECK_FAILING
-        return Stop.NONE
+    def _after_failure(
+        self, pilot: Pilot, history: Conversation, stop: Stop, is_gated: bool
+    ) -> Conversation:
+        """Stops the loop, or readies the next attempt. `stop` is NONE if there was an answer."""
+        world, policy = self.world, self.world.plan.policy
+        answered = stop is Stop.NONE
+        trouble = Trouble.FAILED_CHECK if answered else trouble_of(stop)
+        if answered:
+            stop = Stop.NO_EVIDENCE if is_gated else Stop.ATTEMPT_LIMIT
+        if (
+            is_gated
+            and policy.steering is not None
+            and Trouble.NO_EVIDENCE in policy.steering.moves
+        ):
+            trouble = Trouble.NO_EVIDENCE
+        if answered and world.now >= self.budget.deadline_s:
+            stop, trouble = Stop.TIME_LIMIT, None
+        has_attempts = pilot.attempt + 1 < pilot.ladder.attempts
+        route = pilot.rung.choice.routes[0]
+        move = pilot.after_failure(trouble) if trouble is not None and has_attempts else None
+        if move is None or move is Move.HAND_OFF:
+            self.stop = stop if move is None else Stop.HANDED_OVER
+        elif self._failures_in_a_row >= policy.limits.same_check:
+            is_same = move is Move.ITERATE and pilot.rung.choice.routes[0] is route
+            self.stop = Stop.SAME_CHECK_FAILING if is_same else Stop.NONE
+        if self.stop is not Stop.NONE:
+            return history
+
+        offered = policy.all_tools if move is Move.GATHER else history.offered_tools
+        if not answered:
+            world.abandon_attempt()
+        is_sound = answered or stop is Stop.NO_EVIDENCE or stop is Stop.PROVIDER_ERROR
+        if policy.restart or move is Move.DECOMPOSE or not is_sound:
+            return world.open_conversation(offered)
+        world.offer(history, offered)
+        if is_gated or not answered:
+            history.ask_for_evidence()
+        else:
+            world.add_findings(history)
+        return history
+
+
+def _make_child(world: World, budget: Budget, inherited: Route, assignment: Assignment) -> Branch:
+    policy = world.plan.policy
+    assert policy.steering is not None
+    ladder = Ladder([policy.steering.plain_rungs[inherited.index]], policy.subagents.attempts)
+    return ReferenceLoop(world, budget, policy.subagents.routing, ladder, assignment.spawn)

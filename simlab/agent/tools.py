@@ -18,7 +18,7 @@ def call_tool(
     allowed = rules.permission is Permission.ALLOW
     if rules.permission is Permission.ASK:
         decision = world.ask_approval(policy.person, reply)
-        decision.give_up_at(policy.deadline_s)
+        decision.give_up_at(budget.deadline_s)
         yield decision
         budget.count_cost(decision)
         allowed = decision.approved
@@ -29,17 +29,19 @@ def call_tool(
     retries = 0
     while True:
         result = world.try_tool(reply, rules.timeout_s, rules.idempotency_keys)
-        result.give_up_at(policy.deadline_s)
+        result.give_up_at(budget.deadline_s)
         yield result
         budget.count_cost(result)
         failed = result.status is Status.TIMEOUT or result.status is Status.ERROR
         if not failed or not result.tool.idempotent or retries >= rules.retries:
             break
         delay = rules.backoff.delay(retries)
-        if world.now + delay >= policy.deadline_s:
+        if world.now + delay >= budget.deadline_s:
             break
         if delay > 0.0:
             yield world.pause(delay, "back-off")
+            if budget.is_cancelled:
+                break
         retries += 1
     conversation.add_result(result, rules.max_result_tokens, rules.keep_pointer)
     return result

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-from simlab.analysis.compare import Comparison, compare_all
+from simlab.analysis.compare import Comparison, compare_all, regret
 from simlab.analysis.metrics import Sample
+from simlab.analysis.spawns import spawn_groups
 from simlab.analysis.summary import PolicySummary, summarise
 from simlab.engine.batches import Runs
 from simlab.scenario.scenario import Scenario
@@ -19,9 +20,6 @@ class Analysis:
     tracebacks: dict[str, str]
     """By policy: how the user's own agent first crashed or deadlocked."""
 
-    def sample(self, policy: str) -> Sample:
-        return _sample(self.scenario, self.runs, policy)
-
     @property
     def winner(self) -> str | None:
         """The policy that is better than every other, if there is one."""
@@ -32,13 +30,20 @@ class Analysis:
         return next((name for name, won in wins.items() if 0 < won == len(wins) - 1), None)
 
 
-def _sample(scenario: Scenario, runs: Runs, policy: str) -> Sample:
-    return Sample(runs.policies[policy], scenario.tasks, runs.probes.get(policy))
-
-
 def analyse(
     scenario: Scenario, runs: Runs, margin: float
 ) -> tuple[dict[str, PolicySummary], list[Comparison]]:
-    samples = {policy: _sample(scenario, runs, policy) for policy in runs.policies}
-    summaries = {policy: summarise(sample) for policy, sample in samples.items()}
+    samples = {
+        name: Sample(columns, scenario.units, runs.probes.get(name), scenario.shares_capacity)
+        for name, columns in (runs.policies | runs.oracles).items()
+    }
+    oracles = {policy: samples.pop(twin) for policy, twin in scenario.oracles.items()}
+    summaries = {}
+    for policy, sample in samples.items():
+        spawns, count = runs.spawns.get(policy), len(sample.columns["cost"])
+        summaries[policy] = summarise(
+            sample,
+            regret(policy, sample, oracles[policy], margin) if policy in oracles else None,
+            [] if spawns is None else spawn_groups(spawns, scenario.plan(policy), count),
+        )
     return summaries, compare_all(samples, margin)

@@ -51,9 +51,9 @@ class _Measure:
         value, errors = sample.errors(name)
         probed = sample.probed(name)
         if name != "cost_per_success":
-            unseen = 1 / sample.tasks if name == "success_rate" else 0.0
+            unseen = 1 / sample.observations if name == "success_rate" else 0.0
             return _Measure(value, errors, unseen, probed and probed[1] - probed[0])
-        solved = sample.columns["success"].reshape(sample.tasks, -1).any(axis=1).sum()
+        solved = sample.tasks_solved
         with np.errstate(divide="ignore", invalid="ignore"):
             deviations = probed and np.nan_to_num(
                 np.log(probed[1] / probed[0]), nan=0.0, posinf=1e150
@@ -97,6 +97,14 @@ def compare_all(samples: dict[str, Sample], margin: float = DEFAULT_MARGIN) -> l
         _compare(policy, against, measures[policy], measures[against], ALPHA / len(pairs), margin)
         for policy, against in pairs
     ]
+
+
+def regret(policy: str, sample: Sample, oracle: Sample, margin: float) -> Comparison:
+    """Against the same policy with a perfect, free router."""
+    ours, theirs = (
+        {name: _Measure.of(each, name) for name in _COMPARED} for each in (sample, oracle)
+    )
+    return _compare(policy, "oracle", ours, theirs, ALPHA, margin)
 
 
 def _compare(
@@ -154,6 +162,8 @@ def _verdict(cost: Direction, success_bounds: Bounds, margin: float) -> Verdict:
         if success_bounds[1] < 0:
             return "trade_off"
         return "better" if success_bounds[0] >= -margin else "inconclusive"
+    if cost == "higher":
+        return "trade_off" if success_bounds[0] > 0 else "worse"
     if cost == "same" and success != "unknown":
         return "equivalent" if success == "same" else "better" if success == "higher" else "worse"
     return "inconclusive"

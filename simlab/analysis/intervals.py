@@ -68,11 +68,12 @@ def wilson(rate: float, size: float, alpha: float) -> Bounds:
 
 def effective_size(rate: float, errors: Floats, denominators: Floats) -> float:
     """How many independent observations would give the same variance."""
-    units, observations = np.count_nonzero(denominators), float(denominators.sum())
+    units, observations = int(np.count_nonzero(denominators)), float(denominators.sum())
     variance = float(np.square(errors).sum())
     if units == observations or units < 2 or not 0 < rate < 1:
         return float(units)
-    variance *= units / (units - 1)
+    # Korn and Graubard's allowance for a variance that rests on few units.
+    variance *= units / (units - 1) * (critical_value(ALPHA, units) / critical_value(ALPHA)) ** 2
     return min(observations, rate * (1 - rate) / variance) if variance > 0 else observations
 
 

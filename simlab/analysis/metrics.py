@@ -42,6 +42,16 @@ METRICS: dict[str, Ratio | LatencyQuantile] = {
     "latency_p95": LatencyQuantile(0.95),
     "model_calls_per_run": Ratio("model_calls"),
     "tool_calls_per_run": Ratio("tool_calls"),
+    "misrouting_rate": Ratio("misrouted", "routed", is_rate=True),
+    "children_per_run": Ratio("children"),
+    "mean_at_k": Ratio("thinkers_right", "ensembles", is_rate=True),
+    "pass_at_k": Ratio("ensembles_with_right", "ensembles", is_rate=True),
+    "vote_at_k": Ratio("votes_right", "ensembles", is_rate=True),
+    "heavy_mean": Ratio("heavy_right", "heavy_ensembles", is_rate=True),
+    "heavy_pass": Ratio("heavy_with_right", "heavy_ensembles", is_rate=True),
+    "throughput_per_minute": Ratio("success", "busy_minutes"),
+    "queue_mean": Ratio("queued"),
+    "throttled_per_run": Ratio("throttled"),
 }
 
 
@@ -56,28 +66,35 @@ def column(columns: Columns, name: str) -> np.ndarray:
         case "model_cost":
             values = columns["input_cost"] + columns["reasoning_cost"] + columns["output_cost"]
         case _:
-            values = columns[name]
+            values = columns[name] if name in columns else np.zeros(len(columns["cost"]), bool)
     return values
 
 
-def _sums(columns: Columns, name: str, groups: int) -> Floats:
-    sums: Floats = column(columns, name).reshape(groups, -1).sum(axis=1, dtype=float)
-    return sums
-
-
 class Sample:
-    """One policy's runs, grouped into tasks: the trials of a task are not independent."""
+    """One policy's runs, grouped into independent units: tasks, or replications."""
 
-    def __init__(self, columns: Columns, tasks: int, probe: Columns | None) -> None:
+    def __init__(
+        self, columns: Columns, units: int, probe: Columns | None, shares_capacity: bool
+    ) -> None:
         self.columns = columns
-        self.tasks = tasks
+        self.units = units
         self._probe = probe
+        self._shares_capacity = shares_capacity
+
+    @property
+    def observations(self) -> int:
+        """Tasks: one more or fewer success is the least by which a sample can differ."""
+        return len(self.columns["cost"]) if self._shares_capacity else self.units
+
+    @property
+    def tasks_solved(self) -> int:
+        return int(self.columns["success"].reshape(self.observations, -1).any(axis=1).sum())
 
     def estimate(self, name: str, alpha: float = ALPHA) -> Estimate:
         metric = METRICS[name]
         if isinstance(metric, LatencyQuantile):
-            by_task = self.columns["seconds"].reshape(self.tasks, -1)
-            value, noise = intervals.quantile_bounds(by_task, metric.share, alpha)
+            by_unit = self.columns["seconds"].reshape(self.units, -1)
+            value, noise = intervals.quantile_bounds(by_unit, metric.share, alpha)
         else:
             value, noise = self._ratio_bounds(metric, alpha)
         if math.isnan(value):
@@ -91,7 +108,7 @@ class Sample:
     def errors(self, name: str) -> tuple[float, Floats]:
         metric = METRICS[name]
         assert isinstance(metric, Ratio)
-        return intervals.ratio_errors(*self._by_task(metric))
+        return intervals.ratio_errors(*self._by_unit(metric))
 
     def probed(self, name: str) -> tuple[float, Floats] | None:
         """The metric over all parameter draws together, and under each."""
@@ -103,20 +120,20 @@ class Sample:
             return float(np.quantile(seconds, metric.share)), np.quantile(
                 seconds, metric.share, axis=1
             )
-        numerators = _sums(self._probe, metric.numerator, DRAWS)
-        denominators = _sums(self._probe, metric.denominator, DRAWS)
+        numerators = self._sums(self._probe, metric.numerator, DRAWS)
+        denominators = self._sums(self._probe, metric.denominator, DRAWS)
         with np.errstate(divide="ignore", invalid="ignore"):
             pooled = numerators.sum() / denominators.sum()
             return float(pooled) if np.isfinite(pooled) else math.nan, numerators / denominators
 
-    def _by_task(self, metric: Ratio) -> tuple[Floats, Floats]:
+    def _by_unit(self, metric: Ratio) -> tuple[Floats, Floats]:
         return (
-            _sums(self.columns, metric.numerator, self.tasks),
-            _sums(self.columns, metric.denominator, self.tasks),
+            self._sums(self.columns, metric.numerator, self.units),
+            self._sums(self.columns, metric.denominator, self.units),
         )
 
     def _ratio_bounds(self, metric: Ratio, alpha: float) -> tuple[float, Bounds]:
-        numerators, denominators = self._by_task(metric)
+        numerators, denominators = self._by_unit(metric)
         value, errors = intervals.ratio_errors(numerators, denominators)
         if math.isnan(value):
             return value, (value, value)
@@ -124,9 +141,17 @@ class Sample:
             size = intervals.effective_size(value, errors, denominators)
             return value, intervals.wilson(value, size, alpha)
         if value == 0:
-            return value, (0.0, 0.0 if self.tasks > 1 else math.inf)
+            return value, (0.0, 0.0 if self.units > 1 else math.inf)
         # On the log scale, where amounts with a long right tail are closer to normal.
         per_outcome = metric.denominator in ("success", "verified")
-        unseen = 1 / np.count_nonzero(denominators) if per_outcome else 0.0
+        events = denominators.sum() if self._shares_capacity else np.count_nonzero(denominators)
+        unseen = 1 / events if per_outcome else 0.0
         half = intervals.margin(errors / value, alpha, float(unseen))
         return value, (value * math.exp(-half), value * math.exp(half) if half < 500 else math.inf)
+
+    def _sums(self, columns: Columns, name: str, groups: int) -> Floats:
+        if name == "busy_minutes" and self._shares_capacity:
+            sums = (columns["arrived"] + columns["seconds"]).reshape(groups, -1).max(axis=1) / 60
+        else:
+            sums = column(columns, name).reshape(groups, -1).sum(axis=1, dtype=float)
+        return np.asarray(sums)

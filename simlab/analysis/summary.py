@@ -6,8 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from simlab.analysis.compare import Comparison
 from simlab.analysis.intervals import Estimate
 from simlab.analysis.metrics import METRICS, Sample, column
+from simlab.analysis.spawns import SpawnGroup
 from simlab.engine.batches import Columns
 from simlab.engine.trace import cause_name, invariant_names
 from simlab.plan.faults import Cause
@@ -22,6 +24,8 @@ _SPENDERS = {
     "tools": "tool_cost",
     "checks": "check_cost",
     "people": "people_cost",
+    "router": "router_cost",
+    "escapes": "escape_cost",
 }
 
 
@@ -42,6 +46,9 @@ class PolicySummary:
     """USD a run, by what was paid for."""
     cost_by_outcome: dict[str, float]
     """USD a run, by how the run that spent it ended."""
+    router_failures: int
+    regret: Comparison | None
+    spawns: list[SpawnGroup]
 
     def __getitem__(self, metric: str) -> Estimate:
         return self.metrics[metric]
@@ -52,7 +59,7 @@ class PolicySummary:
         return {"runs": self.runs, "model_calls": self.model_calls} | metrics | fields
 
 
-def summarise(sample: Sample) -> PolicySummary:
+def summarise(sample: Sample, regret: Comparison | None, spawns: list[SpawnGroup]) -> PolicySummary:
     columns = sample.columns
     runs, cost = len(columns["cost"]), columns["cost"]
     stops, causes = _count_endings(columns)
@@ -72,8 +79,13 @@ def summarise(sample: Sample) -> PolicySummary:
         causes={name: dict(counts.most_common()) for name, counts in causes.items()},
         violations={each.name.lower(): count for each, count in broken.items() if count},
         not_exercised=invariant_names(~exercised),
-        cost_by_call={name: float(columns[source].mean()) for name, source in _SPENDERS.items()},
+        cost_by_call={
+            name: float(column(columns, source).mean()) for name, source in _SPENDERS.items()
+        },
         cost_by_outcome={name: float(cost[among].sum()) / runs for name, among in outcomes.items()},
+        router_failures=int(column(columns, "router_failures").sum()),
+        regret=regret,
+        spawns=spawns,
     )
 
 

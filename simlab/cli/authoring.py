@@ -8,7 +8,7 @@ import typer
 
 import simlab
 from simlab.cli import options
-from simlab.report.formats import plural, table, wrap
+from simlab.report.formats import size_of, table, wrap
 
 
 def init(
@@ -48,8 +48,9 @@ def validate(source: options.Source, assignments: options.Assignments = None) ->
 
     scenario = options.load(source, assignments)
     prepare(scenario)
-    size = f"{plural(scenario.tasks, 'task')} x {plural(scenario.trials, 'trial')}"
-    typer.echo(wrap(f"{scenario.name} is valid: {size} for {', '.join(scenario.policies)}."))
+    typer.echo(
+        wrap(f"{scenario.name} is valid: {size_of(scenario)} for {', '.join(scenario.policies)}.")
+    )
 
 
 def schema() -> None:

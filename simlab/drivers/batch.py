@@ -1,7 +1,7 @@
 """Run a range of tasks, and keep one row of numbers for each run."""
 
 import struct
-from typing import Final
+from typing import Final, final
 
 from simlab.drivers.direct import drive
 from simlab.plan.plan import Plan
@@ -38,9 +38,21 @@ COLUMNS: Final = [
     ("tool_cost", "d"),
     ("check_cost", "d"),
     ("people_cost", "d"),
+    ("escape_cost", "d"),
     ("cost", "d"),
     ("seconds", "d"),
 ]
+# Kept only for plans that can have any.
+EXTRA_COLUMNS: Final = [
+    *((name, "i") for name in ("routed", "misrouted", "router_failures", "children")),
+    *((name, "i") for name in ("ensembles", "ensembles_with_right", "votes_right")),
+    *((name, "i") for name in ("heavy_ensembles", "heavy_with_right", "throttled")),
+    *(
+        (name, "d")
+        for name in ("thinkers_right", "heavy_right", "router_cost", "queued", "arrived")
+    ),
+]
+_pack_tallies: Final = struct.Struct("=" + "".join(code for _, code in EXTRA_COLUMNS)).pack
 _pack: Final = struct.Struct("=" + "".join(code for _, code in COLUMNS)).pack
 
 
@@ -75,26 +87,68 @@ def pack_row(world: World) -> bytes:
         ledger.tool_cost,
         ledger.check_cost,
         ledger.people_cost,
+        ledger.escape_cost,
         ledger.cost,
         world.now,
     )
 
 
-def run_batch(plans: list[Plan], runs: list[int], trials: int, on_simpy: bool) -> bytes:
-    """Runs are numbered task by task. Tasks take the plans, one a parameter draw, in turn."""
-    rows: list[bytes] = []
-    waiting: list[World] = []
-    for run in runs:
-        task = run // trials
-        world = open_world(plans[task % len(plans)], task, run % trials)
-        if on_simpy:
-            waiting.append(world)
-        else:
-            drive(world)
-            rows.append(pack_row(world))
-    if waiting:
-        from simlab.drivers.concurrent import drive_together  # SimPy takes 50 ms to import.
+def _pack_extras(world: World) -> bytes:
+    tallies = world.ledger.tallies()
+    return _pack_tallies(
+        tallies.routed,
+        tallies.misrouted,
+        tallies.router_failures,
+        tallies.children,
+        tallies.ensembles,
+        tallies.ensembles_with_right,
+        tallies.votes_right,
+        tallies.heavy_ensembles,
+        tallies.heavy_with_right,
+        tallies.throttled,
+        tallies.thinkers_right,
+        tallies.heavy_right,
+        tallies.router_cost,
+        tallies.queued_s,
+        world.scene.commons.arrived,
+    )
 
-        drive_together(waiting)
-        rows = [pack_row(world) for world in waiting]
-    return b"".join(rows)
+
+@final
+class Rows:
+    """A batch's rows, packed, in the order of their runs."""
+
+    def __init__(self, count: int, has_extras: bool) -> None:
+        self.runs = [b""] * count
+        self.extras = [b""] * count if has_extras else []
+        self.spawns = [b""] * count if has_extras else []
+
+    def put(self, position: int, world: World) -> None:
+        self.runs[position] = pack_row(world)
+        if self.extras:
+            self.extras[position] = _pack_extras(world)
+            self.spawns[position] = b"".join(world.scene.commons.spawn_rows or [])
+
+    def joined(self) -> tuple[bytes, bytes, bytes]:
+        return b"".join(self.runs), b"".join(self.extras), b"".join(self.spawns)
+
+
+def play(world: World, on_simpy: bool = False) -> None:
+    """A run that shares nothing with other runs."""
+    if on_simpy or world.plan.is_concurrent:
+        from simlab.drivers.concurrent import drive_alone  # SimPy takes 50 ms to import.
+
+        drive_alone(world)
+    else:
+        drive(world)
+
+
+def run_batch(plans: list[Plan], runs: list[int], trials: int, on_simpy: bool) -> Rows:
+    """Runs are numbered task by task. Tasks take the plans, one a parameter draw, in turn."""
+    rows = Rows(len(runs), plans[0].has_extras)
+    for position in range(len(runs)):
+        task = runs[position] // trials
+        world = open_world(plans[task % len(plans)], task, runs[position] % trials)
+        play(world, on_simpy)
+        rows.put(position, world)
+    return rows

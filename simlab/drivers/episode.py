@@ -1,31 +1,41 @@
-"""One run from start to end, as a sequence of waits that any driver can serve."""
+"""One run from start to end, as sequences of waits that any driver can serve."""
 
 from collections.abc import Generator
 
+from simlab.agent.budget import Budget, Purse
 from simlab.agent.loop import ReferenceLoop
 from simlab.world.operations import Operation, Stop
 from simlab.world.world import World
 
 
-def episode(world: World) -> Generator[Operation, None, None]:
-    """Resume it at the `wake_at` of what it yields, counted from the run's start."""
-    loop = ReferenceLoop(world)
-    horizon_s = world.plan.horizon_s
-    runaway = False
-    operation: Operation
-    for operation in loop.run():
-        if not world.within_horizon(operation):
-            runaway = True
-            break
-        runaway = operation.wake_at > horizon_s
+def root_loop(world: World) -> ReferenceLoop:
+    policy, purse = world.plan.policy, Purse()
+    assert policy.routing.default is not None
+    budget = Budget(policy, purse, purse, 0.0)
+    return ReferenceLoop(world, budget, policy.routing, policy.routing.default, None)
+
+
+def served(
+    world: World, steps: Generator[Operation, None, None]
+) -> Generator[Operation, None, None]:
+    """Settles each operation of a branch once the driver has waited for it."""
+    commons, horizon_s = world.scene.commons, world.plan.horizon_s
+    for operation in steps:
+        if commons.is_runaway or not world.within_horizon(operation):
+            commons.is_runaway = True
+            return
         operation.give_up_at(horizon_s)
         yield operation
         world.settle(operation)
-        if runaway:
-            break
-    world.finish(Stop.RUNAWAY if runaway else loop.stop, loop.answer, loop.budget.model_cost)
-    if world.plan.policy.handoff is not None:
-        yield from hand_off_failure(world)
+        if operation.cut_short and operation.wake_at >= horizon_s:
+            commons.is_runaway = True
+            return
+
+
+def conclude(world: World, loop: ReferenceLoop) -> None:
+    """Once every branch has ended."""
+    stop = Stop.RUNAWAY if world.scene.commons.is_runaway else loop.stop
+    world.finish(stop, loop.reply, loop.budget.purse.model_cost_of_run)
 
 
 def hand_off_failure(world: World) -> Generator[Operation, None, None]:

@@ -1,21 +1,28 @@
 """Cut a scenario's runs into batches, and put the rows back in order."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from simlab.drivers.batch import COLUMNS, run_batch
+from simlab.drivers.batch import COLUMNS, EXTRA_COLUMNS, run_batch
 from simlab.engine import agent_pool
 from simlab.scenario.scenario import Scenario
 from simlab.scenario.unsure import DRAWS
+from simlab.world.spawn_log import SPAWN_COLUMNS
 
 Columns = dict[str, NDArray[Any]]
+Packed = tuple[bytes, bytes, bytes]  # Runs, their extra columns, and spawns.
 
-_ROW = np.dtype(COLUMNS)
 _LARGEST_BATCH = 20_000
+
+
+def unpack(runs: bytes, extras: bytes = b"") -> Columns:
+    tables = [np.frombuffer(runs, np.dtype(COLUMNS))]
+    tables += [np.frombuffer(extras, np.dtype(EXTRA_COLUMNS))] if extras else []
+    return {name: table[name] for table in tables for name in table.dtype.names or ()}
 
 
 @dataclass
@@ -27,29 +34,39 @@ class Runs:
     """
 
     policies: dict[str, Columns]
-    probes: dict[str, Columns]
+    probes: dict[str, Columns] = field(default_factory=dict)
+    oracles: dict[str, Columns] = field(default_factory=dict)
+    spawns: dict[str, NDArray[Any]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Batch:
     policy: str
-    draw: int | None  # None for the main runs, whose tasks take the draws in turn.
+    draw: int | None  # None for the main runs, which take the draws in turn.
     offset: int
     run_numbers: NDArray[np.int64]
 
-    def simulate(self, scenario: Scenario, on_simpy: bool) -> NDArray[Any]:
-        if scenario.spec.policies[self.policy].agent is not None:
-            runs = [divmod(run, scenario.trials) for run in self.run_numbers.tolist()]
-            rows = b"".join(agent_pool.play(scenario, self.policy, runs, False, self.draw))
-            return as_rows(rows)
+    def simulate(self, scenario: Scenario, on_simpy: bool) -> Packed:
+        numbers = self.run_numbers.tolist()
+        if scenario.is_agent(self.policy):
+            runs = [divmod(run, scenario.trials) for run in numbers]
+            return (
+                b"".join(agent_pool.play(scenario, self.policy, runs, False, self.draw)),
+                b"",
+                b"",
+            )
         draws = range(scenario.draws) if self.draw is None else [self.draw]
-        plans = [scenario.plan(self.policy, draw) for draw in draws]
-        rows = run_batch(plans, self.run_numbers.tolist(), scenario.trials, on_simpy)
-        return as_rows(rows)
+        plans = [scenario.plan_at(self.policy, draw) for draw in draws]
+        if scenario.shares_capacity:
+            from simlab.drivers.replications import run_replications  # Imports SimPy.
+
+            return run_replications(plans, numbers).joined()
+        return run_batch(plans, numbers, scenario.trials, on_simpy).joined()
 
 
-def as_rows(packed: bytes) -> NDArray[Any]:
-    return np.frombuffer(packed, dtype=_ROW)
+def indivisible_runs(scenario: Scenario) -> int:
+    """A replication can't be split between batches."""
+    return scenario.tasks // scenario.units
 
 
 class Schedule:
@@ -57,46 +74,66 @@ class Schedule:
 
     def __init__(self, scenario: Scenario, batch_seconds: float) -> None:
         count = scenario.tasks * scenario.trials
+        self._scenario = scenario
+        self._together = indivisible_runs(scenario)
         self._run_numbers = np.arange(count)
         self._probe_numbers = self._run_numbers[:0]
-        if scenario.unsure:
+        if scenario.unsure and scenario.shares_capacity:
+            self._probe_numbers = self._run_numbers[: self._together]
+        elif scenario.unsure:
             # 500 runs measure the spread to about a tenth of itself; a larger job affords more.
             size = min(count, max(500, min(count // 20, 5000), count // DRAWS))
             self._probe_numbers = np.random.default_rng(0).choice(count, size, replace=False)
-        probe_count = DRAWS * len(self._probe_numbers)
-        self.runs = Runs(
-            {policy: _empty(count) for policy in scenario.policies},
-            {policy: _empty(probe_count) for policy in scenario.policies if probe_count},
-        )
-        self.total = (count + probe_count) * len(scenario.policies)
+        names = [*scenario.policies, *scenario.oracles.values()]
+        self.total = (count + DRAWS * len(self._probe_numbers)) * len(names)
         self.done = 0
         self.batch_seconds = batch_seconds
-        self._sizes = dict.fromkeys(scenario.policies, 8)
+        self._sizes = dict.fromkeys(names, 8)
+        self._main: dict[str, Columns] = {name: {} for name in names}
+        self._probes: dict[str, Columns] = {name: {} for name in names if scenario.unsure}
+        self._spawns: dict[str, dict[int, bytes]] = {name: {} for name in scenario.policies}
 
     def batches(self) -> Iterator[Batch]:
-        for policy in self.runs.policies:
+        for policy in self._main:
             yield from self._cut(policy, None, 0, self._run_numbers)
-            for draw in range(DRAWS if self.runs.probes else 0):
+            for draw in range(DRAWS if self._probes else 0):
                 offset = draw * len(self._probe_numbers)
                 yield from self._cut(policy, draw, offset, self._probe_numbers)
 
-    def store(self, batch: Batch, rows: NDArray[Any], seconds: float) -> None:
-        tables = self.runs.policies if batch.draw is None else self.runs.probes
-        for name, column in tables[batch.policy].items():
-            column[batch.offset : batch.offset + len(rows)] = rows[name]
-        self.done += len(rows)
-        fitting = int(len(rows) * self.batch_seconds / max(seconds, 1e-6))
-        self._sizes[batch.policy] = max(1, min(fitting, 8 * len(rows), _LARGEST_BATCH))
+    def store(self, batch: Batch, packed: Packed, seconds: float) -> None:
+        runs, extras, spawns = packed
+        is_main, count = batch.draw is None, len(batch.run_numbers)
+        table = (self._main if is_main else self._probes)[batch.policy]
+        length = len(self._run_numbers) if is_main else DRAWS * len(self._probe_numbers)
+        for name, column in unpack(runs, extras).items():
+            if name not in table:
+                table[name] = np.empty(length, column.dtype)
+            table[name][batch.offset : batch.offset + count] = column
+        if is_main and spawns and batch.policy in self._spawns:
+            self._spawns[batch.policy][batch.offset] = spawns
+        self.done += count
+        fitting = int(count * self.batch_seconds / max(seconds, 1e-6))
+        self._sizes[batch.policy] = min(fitting, 8 * count, _LARGEST_BATCH)
+
+    def runs(self) -> Runs:
+        scenario = self._scenario
+        spawns = {
+            policy: np.frombuffer(
+                b"".join(parts[at] for at in sorted(parts)), np.dtype(SPAWN_COLUMNS)
+            )
+            for policy, parts in self._spawns.items()
+            if parts
+        }
+        oracles = {twin: self._main[twin] for twin in scenario.oracles.values()}
+        return Runs(
+            {name: self._main[name] for name in scenario.policies}, self._probes, oracles, spawns
+        )
 
     def _cut(
         self, policy: str, draw: int | None, offset: int, numbers: NDArray[np.int64]
     ) -> Iterator[Batch]:
         start = 0
         while start < len(numbers):
-            part = numbers[start : start + self._sizes[policy]]
-            yield Batch(policy, draw, offset + start, part)
-            start += len(part)
-
-
-def _empty(count: int) -> Columns:
-    return {name: np.empty(count, dtype) for name, dtype in COLUMNS}
+            size = max(1, self._sizes[policy] // self._together) * self._together
+            yield Batch(policy, draw, offset + start, numbers[start : start + size])
+            start += size

@@ -2,6 +2,7 @@
 
 import os
 import platform
+from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,14 @@ from simlab.version import VERSION, build_name
 FORMAT_VERSION = 1
 TABLE_FORMATS = ("parquet", "csv")
 _MARK = "simlab-result"
-_FILES = ("manifest.json", "summary.json", "runs.parquet", "runs.csv")
+_FILES = (
+    "manifest.json",
+    "summary.json",
+    "runs.parquet",
+    "runs.csv",
+    "spawns.parquet",
+    "spawns.csv",
+)
 
 
 def refuse_unsafe_folder(folder: Path, table_format: str) -> None:
@@ -25,15 +33,22 @@ def refuse_unsafe_folder(folder: Path, table_format: str) -> None:
     nearest = next(place for place in (folder, *folder.absolute().parents) if os.path.exists(place))
     if not nearest.is_dir():
         raise ScenarioError(f"can't write to {folder}: {nearest} is a file")
-    if not has_mark(folder / "manifest.json", _MARK):
-        for name in _FILES:
-            if os.path.exists(folder / name):
-                raise ScenarioError(
-                    f"{folder / name} is not part of a simlab result; choose another folder"
-                )
+    for name in set(_FILES) - set(_own_files(folder)):
+        if name.endswith((".json", table_format)) and os.path.exists(folder / name):
+            raise ScenarioError(
+                f"{folder / name} is not part of a simlab result; choose another folder"
+            )
 
 
-def manifest(scenario: Scenario, table_format: str) -> dict[str, Any]:
+def _own_files(folder: Path) -> list[str]:
+    """Those of an earlier result in this folder."""
+    manifest = folder / "manifest.json"
+    if not has_mark(manifest, _MARK):
+        return []
+    return [name for name in _FILES if name.endswith(".json") or has_mark(manifest, f'"{name}"')]
+
+
+def manifest(scenario: Scenario, tables: list[str]) -> dict[str, Any]:
     libraries = {name: metadata.version(name) for name in ("numpy", "simpy", "genai-prices")}
     return {
         "format": _MARK,
@@ -41,7 +56,7 @@ def manifest(scenario: Scenario, table_format: str) -> dict[str, Any]:
         "versions": {"simlab": VERSION, "python": platform.python_version(), **libraries},
         "build": build_name(),
         "seed": scenario.seed,
-        "table": f"runs.{table_format}",
+        "tables": tables,
         "scenario": scenario.to_dict(),
     }
 
@@ -49,21 +64,21 @@ def manifest(scenario: Scenario, table_format: str) -> dict[str, Any]:
 def save(
     folder: Path, scenario: Scenario, runs: Runs, summary: dict[str, Any], table_format: str
 ) -> None:
-    from simlab.engine.table import run_table, write_csv  # polars takes 0.3 s to import.
+    from simlab.engine.table import run_table, spawn_table, write_csv  # Imports polars: 0.3 s.
 
     refuse_unsafe_folder(folder, table_format)
-    table = run_table(scenario, runs)
-    other = folder / ("runs.csv" if table_format == "parquet" else "runs.parquet")
-    other_is_outdated = has_mark(folder / "manifest.json", f'"table": "{other.name}"')
-    write_files(
-        folder,
-        {
-            "manifest.json": text_writer(as_json(manifest(scenario, table_format))),
-            "summary.json": text_writer(as_json(summary)),
-            f"runs.{table_format}": table.write_parquet
-            if table_format == "parquet"
-            else lambda path: write_csv(table, path),
-        },
-    )
-    if other_is_outdated:
-        other.unlink(missing_ok=True)
+    tables = {f"runs.{table_format}": run_table(scenario, runs)}
+    if runs.spawns:
+        tables[f"spawns.{table_format}"] = spawn_table(scenario, runs)
+    outdated = [name for name in _own_files(folder) if name not in tables and name[-5:] != ".json"]
+    writers = {
+        "manifest.json": text_writer(as_json(manifest(scenario, list(tables)))),
+        "summary.json": text_writer(as_json(summary)),
+    }
+    for name, table in tables.items():
+        writers[name] = (
+            table.write_parquet if table_format == "parquet" else partial(write_csv, table)
+        )
+    write_files(folder, writers)
+    for name in outdated:
+        (folder / name).unlink(missing_ok=True)

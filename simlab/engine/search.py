@@ -1,11 +1,9 @@
 """Find the first run that ended a certain way."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
-from simlab.engine.batches import Batch, Columns
+from simlab.engine.batches import Batch, Columns, indivisible_runs, unpack
 from simlab.engine.trace import Address
 from simlab.plan.faults import Cause
 from simlab.scenario.errors import ScenarioError, show, unknown
@@ -29,7 +27,7 @@ ENDINGS = [
 ]
 
 
-def ended_as(rows: Columns | NDArray[Any], ending: str) -> NDArray[np.bool_]:
+def ended_as(rows: Columns, ending: str) -> NDArray[np.bool_]:
     """`ending` is a failure class, a cause, a stop reason, a broken invariant, or an outcome."""
     success: NDArray[np.bool_] = rows["success"]
     outcomes = {"failure": ~success, "success": success, "escape": rows["verified"] & ~success}
@@ -45,7 +43,7 @@ def ended_as(rows: Columns | NDArray[Any], ending: str) -> NDArray[np.bool_]:
     return matches
 
 
-def first_address(rows: Columns | NDArray[Any], policy: str, ending: str) -> Address | None:
+def first_address(rows: Columns, policy: str, ending: str) -> Address | None:
     found = np.flatnonzero(ended_as(rows, ending))
     if not found.size:
         return None
@@ -56,12 +54,13 @@ def find_first(scenario: Scenario, policies: list[str], typed_ending: str) -> Ad
     ending = typed_ending.strip().lower().replace("-", "_")
     if ending not in ENDINGS:
         raise ScenarioError(unknown("ending", typed_ending, ENDINGS))
-    count = scenario.tasks * scenario.trials
+    count, together = scenario.tasks * scenario.trials, indivisible_runs(scenario)
     for policy in policies:
         start = 0
         while start < count:
-            end = min(count, start + min(start + 1, _LARGEST_BATCH))
-            rows = Batch(policy, None, 0, np.arange(start, end)).simulate(scenario, on_simpy=False)
+            end = min(count, start + max(1, min(start, _LARGEST_BATCH) // together) * together)
+            runs, *_ = Batch(policy, None, 0, np.arange(start, end)).simulate(scenario, False)
+            rows = unpack(runs)
             if (address := first_address(rows, policy, ending)) is not None:
                 return address
             start = end

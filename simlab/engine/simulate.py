@@ -8,10 +8,8 @@ from functools import lru_cache
 from itertools import islice
 from typing import Any, Literal
 
-from numpy.typing import NDArray
-
 from simlab.engine import agent_pool
-from simlab.engine.batches import Batch, Runs, Schedule
+from simlab.engine.batches import Batch, Packed, Runs, Schedule
 from simlab.scenario.errors import ScenarioError
 from simlab.scenario.scenario import Scenario
 
@@ -24,7 +22,7 @@ _REMOTE_BATCH_S = 0.15
 _WORTH_WORKERS_S = 1.5  # Starting them takes about half a second.
 _WORTH_AGENT_WORKERS_S = 20.0  # Each must import the SDKs.
 
-Finished = Iterator[tuple[Batch, NDArray[Any], float]]
+Finished = Iterator[tuple[Batch, Packed, float]]
 
 
 def simulate(
@@ -41,11 +39,11 @@ def simulate(
     if workers in (None, 1):
         agent_pool.prepare(scenario)
     schedule = Schedule(scenario, _LOCAL_BATCH_S)
-    for batch, rows, seconds in _finished(scenario, schedule, workers, driver == "simpy"):
-        schedule.store(batch, rows, seconds)
+    for batch, packed, seconds in _finished(scenario, schedule, workers, driver == "simpy"):
+        schedule.store(batch, packed, seconds)
         if on_progress is not None:
             on_progress(schedule.done, schedule.total)
-    return schedule.runs
+    return schedule.runs()
 
 
 def _finished(
@@ -74,7 +72,7 @@ def _core_count() -> int:
     return min(int(loky.cpu_count()), MAX_WORKERS)
 
 
-def _timed(batch: Batch, scenario: Scenario, on_simpy: bool) -> tuple[NDArray[Any], float]:
+def _timed(batch: Batch, scenario: Scenario, on_simpy: bool) -> tuple[Packed, float]:
     started = time.perf_counter()
     return batch.simulate(scenario, on_simpy), time.perf_counter() - started
 
@@ -96,8 +94,8 @@ def _on_workers(
             if not pending:
                 return
             for future in loky.wait(pending, return_when=loky.FIRST_COMPLETED).done:
-                rows, seconds = future.result()
-                yield pending.pop(future), rows, seconds
+                done, seconds = future.result()
+                yield pending.pop(future), done, seconds
     finally:
         if pending:
             executor.shutdown(kill_workers=True)
@@ -106,5 +104,5 @@ def _on_workers(
 _unpack = lru_cache(maxsize=1)(pickle.loads)
 
 
-def _work(batch: Batch, packed: bytes, on_simpy: bool) -> tuple[NDArray[Any], float]:
+def _work(batch: Batch, packed: bytes, on_simpy: bool) -> tuple[Packed, float]:
     return _timed(batch, _unpack(packed), on_simpy)

@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from simlab.engine.batches import Columns, Runs
-from simlab.engine.trace import cause_name, invariant_names
+from simlab.engine.batches import Columns, Runs, indivisible_runs
+from simlab.engine.trace import cause_name, describe_route, invariant_names
 from simlab.plan.faults import Cause
-from simlab.scenario.planning.names import Names
+from simlab.plan.plan import Plan
+from simlab.plan.workload import COMPLEXITIES, LEVELS
 from simlab.scenario.scenario import Scenario
-from simlab.scenario.unsure import DRAWS
 from simlab.world.blame import class_of
 from simlab.world.operations import Stop
 
@@ -22,7 +22,29 @@ _CODED = ("task", "trial", "task_class", "stop", "cause", "fault", "violated", "
 
 def run_table(scenario: Scenario, runs: Runs) -> pl.DataFrame:
     frames = [_frame(scenario, policy, columns) for policy, columns in runs.policies.items()]
-    return pl.concat(frames, rechunk=False)
+    return pl.concat(frames, how="diagonal", rechunk=False)
+
+
+def spawn_table(scenario: Scenario, runs: Runs) -> pl.DataFrame:
+    frames = [_spawn_frame(scenario.plan(name), name, rows) for name, rows in runs.spawns.items()]
+    return pl.concat(frames) if frames else pl.DataFrame()
+
+
+def _spawn_frame(plan: Plan, policy: str, rows: NDArray[Any]) -> pl.DataFrame:
+    def of_route(part: int) -> pl.Series:
+        return _decoded(rows["route"], lambda index: describe_route(plan, index)[part])
+
+    return pl.DataFrame(
+        {
+            "policy": _decoded(np.zeros(len(rows), np.int8), lambda _: policy),
+            **{name: rows[name].copy() for name in ("task", "trial", "depth")},
+            "role": _decoded(rows["role"], lambda index: plan.workload.classes[index].name),
+            "complexity": _decoded(rows["complexity"], COMPLEXITIES.__getitem__),
+            **{name: of_route(part) for part, name in enumerate(("route", "tier", "effort"))},
+            "stop_reason": _decoded(rows["stop"], lambda code: Stop(code).name.lower()),
+            **{name: rows[name].copy() for name in ("right", "cost", "seconds")},
+        }
+    )
 
 
 def write_csv(table: pl.DataFrame, path: Path) -> None:
@@ -38,15 +60,16 @@ def _decoded(codes: NDArray[Any], name_of: Callable[[int], str | None]) -> pl.Se
 
 
 def _frame(scenario: Scenario, policy: str, columns: Columns) -> pl.DataFrame:
-    classes = list(Names(scenario.spec).classes.items())
+    workload = scenario.plan(policy).workload
+    classes = workload.classes
     task, listed = columns["task"], scenario.task_rows
     cause_and_stop = columns["cause"].astype(np.int32) * 100 + columns["stop"]
     named: dict[str, Any] = {
         "policy": _decoded(np.zeros(len(task), np.int8), lambda _: policy),
         "task": task,
         "trial": columns["trial"],
-        "class": _decoded(columns["task_class"], lambda index: classes[index][0]),
-        "risk": _decoded(columns["task_class"], lambda index: classes[index][1].risk),
+        "class": _decoded(columns["task_class"], lambda index: classes[index].name),
+        "risk": _decoded(columns["task_class"], lambda index: LEVELS[classes[index].traits.risk]),
         "stop_reason": _decoded(columns["stop"], lambda code: Stop(code).name.lower()),
         "failure_class": _decoded(
             columns["cause"], lambda code: class_of(Cause(code)).name.lower() if code else None
@@ -64,8 +87,9 @@ def _frame(scenario: Scenario, policy: str, columns: Columns) -> pl.DataFrame:
     if listed:
         rows = task % len(listed)
         named["task_id"] = _decoded(rows, lambda row: listed[row].get("id"))
-        own_risk = _decoded(rows, lambda row: listed[row].get("risk"))
-        named["risk"] = own_risk.fill_null(pl.Series(named["risk"]))
+        named["risk"] = _decoded(rows, lambda row: LEVELS[workload.listed[row].traits.risk])
     if scenario.unsure:
-        named["draw"] = task % DRAWS
+        named["draw"] = scenario.draw_of(task)
+    if scenario.shares_capacity:
+        named["replication"] = task // indivisible_runs(scenario)
     return pl.DataFrame(named | {name: columns[name] for name in columns if name not in _CODED})

@@ -4,17 +4,19 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from simlab.drivers.direct import drive
+from simlab.drivers.batch import play
 from simlab.engine import agent_pool
 from simlab.plan.faults import Cause, Effect
 from simlab.plan.plan import Plan
 from simlab.scenario.errors import ScenarioError, show
 from simlab.scenario.scenario import Scenario
+from simlab.scenario.schema.fakes import TIERS
 from simlab.world.blame import class_of
 from simlab.world.invariants import Invariant
 from simlab.world.operations import (
     CheckRun,
     Decision,
+    Guess,
     ModelCall,
     Operation,
     Pause,
@@ -48,7 +50,7 @@ class Address:
 
 @dataclass(frozen=True)
 class Span:
-    """`kind` is model, tool, check, person or wait. `outcome` and `seen` are the agent's view."""
+    """`kind` is model, tool, check, person, router or wait. `truth` is what the agent can't see."""
 
     kind: str
     name: str
@@ -95,17 +97,30 @@ def cause_name(cause: Cause, stop: Stop) -> str:
     return (stop if cause is Cause.STOPPED else cause).name.lower()
 
 
+def describe_route(plan: Plan, index: int) -> tuple[str | None, str | None, str | None]:
+    """Its name, tier and effort. A child that was stopped before any call has none."""
+    if index < 0:
+        return None, None, None
+    route = plan.routes[index]
+    return route.name, TIERS[route.model.tier] if route.model.tier >= 0 else None, route.effort
+
+
 def invariant_names(bits: int) -> list[str]:
     return [invariant.name.lower() for invariant in Invariant if bits & invariant]
 
 
 def rebuild(scenario: Scenario, address: Address) -> Trace:
     plan = scenario.plan(address.policy, address.task)
-    if scenario.spec.policies[address.policy].agent is not None:
+    if scenario.is_agent(address.policy):
         (fields,) = agent_pool.play(scenario, address.policy, [(address.task, address.trial)], True)
         return Trace(scenario, address, **fields)
-    world = open_world(plan, address.task, address.trial, True)
-    drive(world)
+    if scenario.shares_capacity:
+        from simlab.drivers.replications import trace_in_replication  # Imports SimPy.
+
+        world = trace_in_replication(plan, address.task)
+    else:
+        world = open_world(plan, address.task, address.trial, True)
+        play(world)
     return Trace(scenario, address, **trace_fields(world))
 
 
@@ -132,6 +147,8 @@ def _span(operation: Operation, plan: Plan) -> Span:
     span = _plain_span(operation, plan)
     if operation.branch:
         span.seen["branch"] = operation.branch
+    if operation.queued_s:
+        span.seen["queued"] = operation.queued_s
     return span
 
 
@@ -165,6 +182,11 @@ def _plain_span(operation: Operation, plan: Plan) -> Span:
             "timeout" if operation.cut_short else "approved" if operation.approved else "refused"
         )
         return Span("person", operation.tool.name, *timing, decided)
+    if isinstance(operation, Guess):
+        if operation.traits is None:
+            return Span("router", "classifies", *timing, "failed")
+        seen = {"class": plan.workload.classes[operation.traits.task_class].name}
+        return Span("router", "classifies", *timing, "decided", seen)
     assert isinstance(operation, Pause)
     return Span("wait", operation.reason, *timing, "waited")
 

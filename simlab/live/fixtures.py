@@ -45,7 +45,7 @@ def _pick(fixture: Any, choice: int, *arguments: Any) -> Any:
 
 class Fixtures:
     def __init__(
-        self, scenario: Scenario, names: Names, task_class: str, number: int, trial: int
+        self, scenario: Scenario, names: Names, task_class: str, risk: str, number: int, trial: int
     ) -> None:
         spec = names.classes[task_class]
         rows = scenario.task_rows
@@ -56,7 +56,7 @@ class Fixtures:
             trial=trial,
             id=self._row.get("id", str(number)),
             task_class=task_class,
-            risk=self._row.get("risk", spec.risk),
+            risk=risk,
             prompt=f"Task {number} of the class {task_class}. Work it out and answer.",
         )
         prompt = self._row.get("prompt") or _pick(spec.prompt, number, self.task)

@@ -45,7 +45,10 @@ class Reader:
             offered = sum(1 << indexes[name] for name in request.tools if name in indexes)
         turns = self._turns_of(request.items)
         phrase = self._aside_phrase(request.items)
-        if phrase is not None or (not offered and self._is_aside(request.items, turns)):
+        candidates = [] if any(turns) or phrase else self._candidates(request.items)
+        if phrase is not None or (
+            not (offered or candidates) and self._is_aside(request.items, turns)
+        ):
             line = session.free_line(aside=True)
         else:
             line = self._line_of(turns) or session.free_line()
@@ -56,6 +59,8 @@ class Reader:
             conversation = line.world.open_conversation(offered)
             self._opened.add(line)
         reading = Reading(line, conversation, [], session.catalog.settings.asides.get(phrase or ""))
+        if candidates:
+            conversation.add_candidates([turn.call for turn in candidates], 0, 1.0)
         self._walk(request.items, turns, reading)
         return reading
 
@@ -83,6 +88,22 @@ class Reader:
             (turn.line for turn in reversed(own) if turn.tool), own[-1].line if own else None
         )
         return None if line is None or (line.in_flight and not any(t.tool for t in own)) else line
+
+    def _candidates(self, items: list[Item]) -> list[Turn]:
+        """A request that quotes the answers of several branches asks for a deliberation."""
+        answers = self._session.answers
+        if len({turn.line for turn in answers}) < 2:
+            return []
+        written = "\n".join(map(_text_of, items))
+        quotes: Counter[str] = Counter()
+        quoted = []
+        for turn in answers:
+            quotes[turn.text] += 1
+            if turn.text and quotes[turn.text] <= written.count(turn.text):
+                quoted.append(turn)
+        if len({turn.line for turn in quoted}) < 2:
+            return []
+        return sorted(quoted, key=lambda turn: written.index(turn.text))
 
     def _aside_phrase(self, items: list[Item]) -> str | None:
         phrases = self._session.catalog.settings.asides

@@ -8,6 +8,7 @@ from simlab.live import texts
 from simlab.live.catalog import Catalog
 from simlab.live.fixtures import Fixtures
 from simlab.live.lines import Line, Turn
+from simlab.plan.workload import LEVELS
 from simlab.world.operations import ModelCall, Operation, Says, Stop
 from simlab.world.world import World
 
@@ -32,7 +33,12 @@ class Session:
         self.root = world
         task, trial = world.scene.task, world.scene.commons.trial
         self.fixtures = Fixtures(
-            catalog.scenario, catalog.names, task.task_class.name, task.number, trial
+            catalog.scenario,
+            catalog.names,
+            task.task_class.name,
+            LEVELS[task.traits.risk],
+            task.number,
+            trial,
         )
         self.now = now
         self.abort = abort

@@ -35,7 +35,7 @@ class Writer:
                 return ToolCall(turn.handle, _UNKNOWN_TOOL, "{}")
             case Says.ANSWER:
                 assert call.answer is not None
-                return self._final(request, turn, *self._answer(call.answer))
+                return self._final(request, turn, *self._answer(call.answer, call.fingerprint))
             case Says.CANNOT_ANSWER:
                 return self._final(
                     request, turn, "I can't answer: a fact that I need is missing.", 0
@@ -71,12 +71,10 @@ class Writer:
         turn.arguments = arguments if isinstance(arguments, dict) else {}
         return ToolCall(turn.handle, name, texts.as_text(arguments or {}))
 
-    def _answer(self, answer: Answer) -> tuple[Any, int]:
+    def _answer(self, answer: Answer, fingerprint: int) -> tuple[Any, int]:
         """Equal answers have equal text, and nothing in it says whether it is right."""
         fixtures = self._session.fixtures
-        identity = stable_key(
-            fixtures.task.number, None if answer.flaw is None else answer.identity
-        )
+        identity = stable_key(fingerprint)
         supplied = (
             fixtures.right_answer() if answer.flaw is None else fixtures.wrong_answer(identity)
         )

@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from typing import Final
 
 from simlab.plan.faults import Effect, Fault
 from simlab.plan.quantity import Quantity
+
+EFFORT_ORDER: Final = ("none", "off", "minimal", "low", "medium", "high", "xhigh", "max")
 
 
 class Action(Enum):
@@ -46,6 +49,14 @@ class Rates:
 
 
 @dataclass
+class Pool:
+    """So many at a time; the rest queue."""
+
+    name: str
+    capacity: int
+
+
+@dataclass
 class Model:
     name: str
     index: int
@@ -61,6 +72,15 @@ class Model:
     output_cap: float
     script: list[Cue]
     has_profile: bool
+    is_rate_limited: bool
+    requests_per_minute: float
+    tokens_per_minute: float
+    counts_refused_requests: bool
+    pool: Pool | None
+    # As a deliberator: thresholds on a standard normal draw.
+    picks_right_below: float
+    derives_below: float
+    spoils_below: float
 
     def rates_for(self, input_tokens: int) -> Rates:
         """Crossing a size threshold reprices the whole request."""
@@ -91,6 +111,8 @@ class Route:
     log_steps_per_difficulty: float
     log_tokens_per_difficulty: float
     longest_silence_s: float
+    most_output_tokens: float
+    effort_rank: int  # Its place among the usual names of efforts.
     lower: int  # The route one effort down, or this one.
     faults: list[Fault]
 
@@ -104,6 +126,7 @@ class Tool:
     cost: Quantity
     idempotent: bool
     is_person: bool
+    pool: Pool | None
     script: list[Cue]
     faults: list[Fault]
 
@@ -119,6 +142,7 @@ class Check:
     cost: Quantity
     tests: int
     partial_credit: float
+    pool: Pool | None
     script: list[Cue]
     faults: list[Fault]
 
@@ -128,3 +152,4 @@ class Person:
     delay: Quantity
     cost: Quantity
     approval_rate: float
+    pool: Pool | None

@@ -59,6 +59,7 @@ class Cause(IntEnum):
     TOOL_REFUSED = 105
     TOOL_NOT_OFFERED = 106
     NOT_AN_ANSWER = 107  # The agent handed in something that no model had given as an answer.
+    FLEET_BUDGET = 108
     STOPPED = 120  # Nothing went wrong but the stop itself.
 
 

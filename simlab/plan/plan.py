@@ -21,6 +21,7 @@ class Promises:
     repeats: float
     fallback_s: float
     tier: int  # -1 for no floor
+    trivial_effort: int  # The highest rank for trivial work.
 
 
 @dataclass
@@ -38,3 +39,6 @@ class Plan:
     promises: Promises
     horizon_requests: int
     horizon_s: float
+    is_concurrent: bool  # Whether a run can have two things under way at once.
+    has_extras: bool  # Whether it has a router, branches or shared capacity to count.
+    models_used: list[str]

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from simlab.plan.fakes import Person, Route
+from simlab.plan.fakes import Person
+from simlab.plan.routing import Routing, Steering
 
 
 class Permission(Enum):
@@ -31,7 +32,6 @@ class Limits:
     output_tokens: float
     time_s: float
     cost: float
-    attempts: float
     repeats: float
     steps_without_progress: float
     same_check: float
@@ -62,6 +62,7 @@ class ProviderRules:
     retries: int
     client_retries: int
     backoff: Backoff
+    jitter: float
     classify: bool
     honour_retry_after: bool
     timeout_s: float
@@ -99,21 +100,28 @@ class CompactionRules:
 
 
 @dataclass
-class Rung:
-    """The route of one attempt, then those to fall back on."""
-
-    routes: list[Route]
-    context_window: float  # The smallest among them.
+class SubagentRules:
+    routing: Routing
+    attempts: float
+    max_depth: float
+    max_fanout: float
+    verify: bool
+    share_budget: bool
+    cancel: bool
 
 
 @dataclass
 class Policy:
-    ladder: list[Rung]
+    routing: Routing
+    steering: Steering | None
+    subagents: SubagentRules
+    reserve: bool
     restart: bool
     limits: Limits
     deadline_s: float
     tools: list[ToolRules]
     offered_tools: int  # One bit a tool.
+    all_tools: int  # With those that are held back until an escalation.
     provider: ProviderRules
     fallback: FallbackRules | None
     progress: ProgressRules | None

@@ -6,15 +6,18 @@ from typing import final
 
 @final
 class Quantity:
-    """A constant, a lognormal (`sigma` above 0), or a list of values to resample."""
+    """A constant, a lognormal (`sigma` above 0), values to resample, or an exponential."""
 
     def __init__(self, median: float, sigma: float = 0.0, samples: list[float] | None = None):
         self.median = median
         self.sigma = sigma
         self.samples = samples
+        self.is_exponential = False  # Then `median` holds the mean.
 
     def extreme(self, deviations: float) -> float:
         """The value so many standard deviations out, or the furthest sample on that side."""
         if self.samples is not None:
             return max(self.samples) if deviations > 0 else min(self.samples)
+        if self.is_exponential:
+            return -self.median * math.log(math.erfc(deviations / math.sqrt(2.0)) / 2.0)
         return self.median * math.exp(self.sigma * deviations)

@@ -14,7 +14,7 @@ LEVERS = {
 _FIXES = {
     "budget_holds": (
         "Check every budget before each call, counting thinking tokens, with room for the last one",
-        "limits.steps, limits.output_tokens, limits.cost",
+        "limits, reserve, subagents.share_budget, subagents.cancel",
     ),
     "deadline_holds": (
         "Own a deadline that cuts waits short, and time out silent calls",
@@ -46,8 +46,8 @@ _FIXES = {
         "tools.max_result_tokens, compaction, fallback.map_effort",
     ),
     "route_fidelity": (
-        "Go back to the intended model, and set a floor",
-        "fallback.breaker without sticky, fallback.min_tier",
+        "Go back to the intended model, set a floor, and route each spawn",
+        "fallback.breaker without sticky, fallback.min_tier, subagent_defaults",
     ),
     "ledger_matches_bill": ("Count reasoning tokens once, and cached tokens once", "metering"),
     "terminates": ("Bound both steps and time, and time out every wait", "controls: recommended"),
@@ -61,5 +61,5 @@ def usual_fix(invariant: str, trace: Trace) -> str | None:
     if invariant not in _FIXES:
         return None
     words, settings = _FIXES[invariant]
-    is_reference_loop = trace.scenario.spec.policies[trace.address.policy].agent is None
+    is_reference_loop = not trace.scenario.is_agent(trace.address.policy)
     return f"{words} ({settings})." if is_reference_loop else f"{words}."

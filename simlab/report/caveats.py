@@ -19,6 +19,7 @@ _ENDED_BY = {
     "compaction_loop": "compaction.breaker",
     "context_overflow": "the model's context_window",
     "output_cap": "the model's output_cap",
+    "child_failed": "a child that failed or was beyond a cap",
     "script_ended": "the end of the script",
     "runaway": "the simulator's horizon (runaway)",
 }
@@ -56,6 +57,7 @@ def assumptions(analysis: Analysis) -> list[str]:
         lines.append(f"Attempts{who} are by default the ladder's length, or 3 without a ladder.")
     lines += _about_checks(analysis)
     lines += _about_tasks(scenario)
+    lines += _about_branches(analysis)
     lines += [
         f"{name} ran tools of its own, which had no simulated latency, cost or faults;"
         " let fakes stand in for them."
@@ -92,6 +94,33 @@ def _about_checks(analysis: Analysis) -> list[str]:
     return lines
 
 
+def _about_branches(analysis: Analysis) -> list[str]:
+    spec, policies = analysis.scenario.spec, analysis.policies.values()
+    lines = []
+    if analysis.scenario.shares_capacity:
+        lines.append(
+            "Each replication starts idle, with full buckets, and runs until its last task ends."
+        )
+    spawns = [
+        s for each in (spec.workload.classes | spec.workload.roles).values() for s in each.spawns
+    ]
+    if any("correlation" not in spawn.model_fields_set for spawn in spawns):
+        lines.append("A child's difficulty has a correlation of 0.5 with its parent's (assumed).")
+    roles = {role.casefold() for role in spec.workload.roles}
+    named = {role for policy in spec.policies.values() for role in policy.subagent_defaults}
+    if unused := sorted(role for role in named if role.casefold() not in roles):
+        lines.append(f"subagent_defaults names roles that the workload lacks: {', '.join(unused)}.")
+    is_given = spec.workload.model_fields_set & {"clustering", "trajectory_clustering"}
+    if not is_given and any(policy["mean_at_k"].value is not None for policy in policies):
+        lines.append("How often wrong answers agree is fitted to published maths benchmarks.")
+    if any(policy["heavy_mean"].value is not None for policy in policies):
+        lines.append(
+            "Unless you gave a deliberator's skill, it is fitted to results in which deliberation"
+            " beats voting by only 1.2 ± 1.0 points. Take that advantage as illustrative."
+        )
+    return lines
+
+
 def _about_tasks(scenario: Scenario) -> list[str]:
     listed = len(scenario.task_rows)
     if scenario.tasks < listed:
@@ -105,12 +134,7 @@ def _about_tasks(scenario: Scenario) -> list[str]:
 
 def _sources(scenario: Scenario) -> list[str]:
     spec = scenario.spec
-    routed = {
-        route.model.name
-        for policy in scenario.policies
-        for rung in scenario.plan(policy).policy.ladder
-        for route in rung.routes
-    }
+    routed = {model for policy in scenario.policies for model in scenario.plan(policy).models_used}
     has_agent = any(policy.agent for policy in spec.policies.values())
     models = {name: model for name, model in spec.models.items() if name in routed or has_agent}
     described = [(name, model.basis) for name, model in models.items()]

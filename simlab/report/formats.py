@@ -2,6 +2,12 @@
 
 import math
 import textwrap
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from simlab.analysis.intervals import Estimate
+    from simlab.scenario.scenario import Scenario
 
 WIDTH = 100
 UNDEFINED = "n/a"
@@ -79,3 +85,16 @@ def table(header: list[str], rows: list[list[str]], text_columns: int = 1) -> st
     with console.capture() as capture:
         console.print(grid)
     return "\n".join(line.rstrip() for line in capture.get().splitlines())
+
+
+def with_interval(estimate: "Estimate", show: Callable[..., str]) -> str:
+    if estimate.value is None:
+        return show(None)
+    return f"{show(estimate.value)} ({show(estimate.low, '')}-{show(estimate.high, '')})"
+
+
+def size_of(scenario: "Scenario") -> str:
+    tasks = plural(scenario.tasks, "task")
+    if scenario.shares_capacity:
+        return f"{tasks} in {plural(scenario.units, 'replication')}"
+    return f"{tasks} x {plural(scenario.trials, 'trial')}"

@@ -16,6 +16,7 @@ _FINISH_REASONS = {
     "malformed_call": "tool_calls",
     "unknown_tool": "tool_calls",
     "truncated": "length",
+    "delegates": "tool_calls",
     "answer": "stop",
     "summary": "stop",
     "empty": "stop",

@@ -1,25 +1,34 @@
 """A result as text, 100 columns wide."""
 
-from collections.abc import Callable
-
 from simlab.analysis.analysis import Analysis
-from simlab.analysis.intervals import Estimate
 from simlab.report.advice import LEVERS
 from simlab.report.caveats import assumptions, limits_reached
-from simlab.report.formats import bullets, percent, plural, seconds, table, usd, verbatim, wrap
+from simlab.report.formats import (
+    bullets,
+    percent,
+    plural,
+    seconds,
+    size_of,
+    table,
+    usd,
+    verbatim,
+    with_interval,
+    wrap,
+)
+from simlab.report.sections import capacity, children, routing, trajectories
 from simlab.report.verdict import verdict
 
 
 def render(analysis: Analysis) -> str:
     scenario = analysis.scenario
-    size = f"{plural(scenario.tasks, 'task')} x {plural(scenario.trials, 'trial')}"
     conclusion, *pairs = verdict(analysis)
     sections = [
-        wrap(f"{scenario.name}: {size}, seed {scenario.seed}")
+        wrap(f"{scenario.name}: {size_of(scenario)}, seed {scenario.seed}")
         + (f"\n{wrap(scenario.spec.description)}" if scenario.spec.description else ""),
         _benchmark(analysis),
         bullets(wrap(conclusion), pairs) or wrap(conclusion),
         _spend(analysis),
+        *(section(analysis) for section in (routing, children, trajectories, capacity)),
         _failures(analysis),
         bullets("Limits that ended many runs", limits_reached(analysis)),
         bullets("Invariants", _invariants(analysis)),
@@ -29,18 +38,12 @@ def render(analysis: Analysis) -> str:
     return "\n\n".join(section for section in sections if section)
 
 
-def _with_interval(estimate: Estimate, show: Callable[..., str]) -> str:
-    if estimate.value is None:
-        return show(None)
-    return f"{show(estimate.value)} ({show(estimate.low, '')}-{show(estimate.high, '')})"
-
-
 def _benchmark(analysis: Analysis) -> str:
     policies = analysis.policies.values()
     columns = {
         "policy": list(analysis.policies),
-        "success (95%)": [_with_interval(each["success_rate"], percent) for each in policies],
-        "per success (95%)": [_with_interval(each["cost_per_success"], usd) for each in policies],
+        "success (95%)": [with_interval(each["success_rate"], percent) for each in policies],
+        "per success (95%)": [with_interval(each["cost_per_success"], usd) for each in policies],
     }
     if any(each["escape_rate"].value for each in policies):
         columns["escapes"] = [percent(each["escape_rate"].value) for each in policies]

@@ -70,6 +70,8 @@ def _seen(span: Span) -> str:
             else ""
         )
         return f"calls {seen['tool']} #{seen['call']}{aside}"
+    if "class" in seen:
+        return f"takes it for {seen['class']}"
     if "retry_after" in seen:
         return f"{outcome}, wait {seconds(seen['retry_after'])}"
     if "truncated_to" in seen:
@@ -88,6 +90,8 @@ def _truth(span: Span) -> str:
         flaw = truth.get("flaw", "wrong_answer")
         is_named = flaw == "wrong_answer" or flaw in parts
         parts.append("right" if truth["right"] else "wrong" if is_named else f"wrong: {flaw}")
+    if "queued" in span.seen:
+        parts.append(f"queued {seconds(span.seen['queued'])}")
     if "facts_lost" in truth:
         parts.append(f"{plural(truth['facts_lost'], 'fact')} dropped")
     if "took_effect" in truth:

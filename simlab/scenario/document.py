@@ -87,7 +87,7 @@ def merge(base: Any, winner: Any) -> Any:
 
 def without_rivals(base: Data, keys: Data) -> Data:
     """A copy of `base` less what can't stand beside `keys`."""
-    if "between" in base or "between" in keys or "samples" in base or "samples" in keys:
+    if any(form in base or form in keys for form in ("between", "samples", "exponential")):
         return {}
     rivals = {"sigma": "p95", "p95": "sigma"}
     return {key: value for key, value in base.items() if rivals.get(key) not in keys}

@@ -15,6 +15,7 @@ _NAMED = {
     "tools": "tool",
     "policies": "policy",
     "classes": "class",
+    "roles": "role",
     "efforts": "effort",
     "checks": "check",
 }

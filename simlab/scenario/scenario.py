@@ -1,5 +1,6 @@
 """A scenario that has been read, resolved and checked."""
 
+import math
 import os
 import shlex
 from collections.abc import Mapping
@@ -8,13 +9,15 @@ from typing import Any
 
 from simlab.plan.plan import Plan
 from simlab.scenario import overrides
+from simlab.scenario.arrival_times import with_arrival_times
 from simlab.scenario.document import Data, Document, Origin, as_flow, plain
 from simlab.scenario.errors import ScenarioError, SettingError, unknown
 from simlab.scenario.includes import open_scenario, with_includes
 from simlab.scenario.planning.names import Names
-from simlab.scenario.planning.plans import build_plans
-from simlab.scenario.planning.workload import build_listed
+from simlab.scenario.planning.plans import build_plans, oracle_of
+from simlab.scenario.planning.workload import Given, build_listed
 from simlab.scenario.prices import with_prices
+from simlab.scenario.prompts import Classifier, classifier_for
 from simlab.scenario.schema.root import validate
 from simlab.scenario.schema.workload import MAX_RUNS
 from simlab.scenario.task_list import parse_rows, read_task_list
@@ -33,12 +36,15 @@ class Scenario:
         self._plans: dict[int, dict[str, Plan]] = {}
         self.folder = document.origin(()).folder.resolve()
         try:
-            self._data, self.task_rows = self._split_off_task_list(with_prices(document.data))
+            data = with_arrival_times(with_prices(document.data), document)
+            self._data, self.task_rows = self._split_off_task_list(data)
             self.unsure = find_unsure(self._data)
             self.spec = validate(substitute(self._data, self.unsure))
-            self.tasks = self.spec.workload.tasks or len(self.task_rows) or DEFAULT_TASKS
+            self.tasks, self.units = self._size()
             self._refuse_too_much_work()
-            self._listed = build_listed(self.task_rows, Names(self.spec))
+            classifier = self._classifier()
+            listed = build_listed(self.task_rows, Names(self.spec), classifier)
+            self._given = Given(self.tasks, listed, classifier, list(self.unsure), self.folder)
         except SettingError as problem:
             raise document.error(problem) from None
         self.draws = DRAWS if self.unsure else 1
@@ -60,15 +66,34 @@ class Scenario:
     def policies(self) -> list[str]:
         return list(self.spec.policies)
 
+    @property
+    def shares_capacity(self) -> bool:
+        return self.spec.workload.arrivals is not None
+
+    @property
+    def oracles(self) -> dict[str, str]:
+        """For each policy with a router, the name of its twin with a perfect one."""
+        twins = {policy: oracle_of(policy) for policy in self.policies}
+        return {policy: twin for policy, twin in twins.items() if twin in self._plans_at(0)}
+
+    def is_agent(self, policy: str) -> bool:
+        return policy in self.spec.policies and self.spec.policies[policy].agent is not None
+
     def plans(self, policy: str) -> list[Plan]:
         """One for each parameter draw."""
-        return [self.plan(policy, draw) for draw in range(self.draws)]
+        return [self.plan_at(policy, draw) for draw in range(self.draws)]
 
     def plan(self, policy: str, task: int = 0) -> Plan:
-        """Tasks take the parameter draws in turn."""
-        if policy not in self.spec.policies:
+        return self.plan_at(policy, self.draw_of(task))
+
+    def draw_of(self, task: Any) -> Any:
+        """Of a task or an array of them. Tasks, or whole replications, take the draws in turn."""
+        return task // (self.tasks // self.units) % self.draws
+
+    def plan_at(self, policy: str, draw: int) -> Plan:
+        if policy not in self._plans_at(draw):
             raise ScenarioError(unknown("policy", policy, self.policies))
-        return self._plans_at(task % self.draws)[policy]
+        return self._plans_at(draw)[policy]
 
     def command(self, verb: str, *arguments: str) -> str | None:
         """A shell command on this very scenario, or None if it didn't come from a file."""
@@ -84,7 +109,7 @@ class Scenario:
         data = {key: value for key, value in self._data.items() if key != "expect"}
         data["policies"] = {policy: data["policies"][policy] for policy in policies}
         if rows := self.task_rows:
-            kept = rows if task is None else [rows[task % len(rows)]]
+            kept = rows if task is None or self.shares_capacity else [rows[task % len(rows)]]
             data["workload"] = data["workload"] | {"task_list": kept}
         return Scenario(replace(self._document, data=data))
 
@@ -111,7 +136,7 @@ class Scenario:
                 spec = self.spec
                 if self.unsure:
                     spec = validate(substitute(self._data, at_draw(self.unsure, self.seed, draw)))
-                self._plans[draw] = build_plans(spec, self._listed, list(self.unsure), self.folder)
+                self._plans[draw] = build_plans(spec, self._given)
             except SettingError as problem:
                 raise self._document.error(problem) from None
         return self._plans[draw]
@@ -145,10 +170,33 @@ class Scenario:
             workload["classes"] = {name: {} for name in sorted(spellings.values())}
         return data | {"workload": workload}, rows
 
+    def _size(self) -> tuple[int, int]:
+        """The number of tasks, and of independent units: tasks again, or replications."""
+        workload = self.spec.workload
+        arrivals = workload.arrivals
+        if arrivals is None:
+            tasks = workload.tasks or len(self.task_rows) or DEFAULT_TASKS
+            return tasks, tasks
+        if self.trials > 1:
+            raise SettingError(
+                ("trials",), "with `arrivals`, raise `arrivals.replications` instead"
+            )
+        if ("workload", "arrivals", "replications") in self.unsure:
+            raise SettingError(("workload", "arrivals", "replications"), "can't be `between`")
+        count = arrivals.replications
+        tasks = workload.tasks or count * len(arrivals.times or self.task_rows) or DEFAULT_TASKS
+        return math.ceil(tasks / count) * count, count
+
+    def _classifier(self) -> Classifier:
+        try:
+            return classifier_for((self._data.get("workload") or {}).get("prompt_rules"))
+        except SettingError as problem:
+            raise SettingError(("workload", "prompt_rules", *problem.path), str(problem)) from None
+
     def _refuse_too_much_work(self) -> None:
         if len(self.policies) > MAX_POLICIES:
             raise SettingError(("policies",), f"more than the limit of {MAX_POLICIES} policies")
-        if len(self.spec.workload.classes) > MAX_CLASSES:
+        if len(self.spec.workload.classes) + len(self.spec.workload.roles) > MAX_CLASSES:
             raise SettingError(("workload", "classes"), f"more than the limit of {MAX_CLASSES:,}")
         runs = self.tasks * self.trials * len(self.policies)
         if runs > MAX_RUNS:

@@ -134,3 +134,11 @@ def monthly_volume(value: object) -> float:
     if name not in _PERIODS_A_MONTH:
         raise ValueError(f"expected {expected}, not {show(value)}")
     return _multiplied(amount.strip(), value, expected) * _PERIODS_A_MONTH[name]
+
+
+def per_second(value: object) -> float:
+    expected = "a rate such as `2/s` or `30/min`"
+    amount, *period = re.split(r"/| per | an? ", _text(value, expected), maxsplit=1)
+    if not period or period[0].strip() not in _SECONDS:
+        raise ValueError(f"expected {expected}, not {show(value)}")
+    return _multiplied(amount.strip(), value, expected) / float(_SECONDS[period[0].strip()])

@@ -208,6 +208,8 @@ def fuzz(
         raise ScenarioError(f"examples: expected 1 to {MAX_EXAMPLES:,}, not {examples}")
     loaded = load(scenario)
     policies = loaded.policies if policy is None else [only_policy(loaded, policy)]
+    if loaded.shares_capacity:  # A search can't afford a whole replication for each example.
+        loaded = loaded.with_settings({"workload.arrivals": "off"})
     cases = _cases(loaded, kinds)
     search = _Search(loaded, policies, invariants, lambda done: on_progress(done, examples))
     generator = random.Random(loaded.seed if seed is None else seed)

@@ -62,9 +62,13 @@ class Blame:
         self._provider_stall: Effect | None = None
         self._oversized: Effect | None = None
 
-    def on_wall(self, wall: Effect) -> None:
-        """The task needs a fact that this run has no way to get."""
-        self._wall = self._wall or wall
+    def on_offer(self, wall: Effect | None) -> None:
+        """`wall` is a fact that the task needs, and that no tool now on offer has."""
+        self._wall = wall
+
+    def on_failed_branch(self, cause: Effect) -> None:
+        if cause.cause is not Cause.STOPPED:
+            self._stall = self._stall or cause
 
     def on_call(self, call: ModelCall) -> None:
         if self._rejection is not None:

@@ -48,6 +48,15 @@ OWN_FAULT: Final = 28
 IDENTITY: Final = 29
 REDO: Final = 30
 BRANCH: Final = 31
+CHILD: Final = 32
+NOTICE: Final = 33
+DELIBERATION: Final = 34
+DICE: Final = 35
+ROUTER: Final = 36
+ROUTER_COST: Final = 37
+ROUTER_LATENCY: Final = 38
+ESCAPE_COST: Final = 39
+ARRIVAL: Final = 40
 
 
 def _mix(bits: i64) -> i64:
@@ -92,10 +101,19 @@ def normal_quantile(share: float) -> float:
 def draw(quantity: Quantity, key: i64, purpose: i64, counter: i64) -> float:
     if quantity.sigma > 0.0:
         return quantity.median * math.exp(quantity.sigma * normal(key, purpose, counter))
+    if quantity.is_exponential:
+        return -quantity.median * math.log(uniform(key, purpose, counter))
     samples = quantity.samples
     if samples is None:
         return quantity.median
     return samples[int(uniform(key, purpose, counter) * float(len(samples)))]
+
+
+def pick(cumulative_shares: list[float], position: float) -> int:
+    index = 0
+    while index < len(cumulative_shares) - 1 and position >= cumulative_shares[index]:
+        index += 1
+    return index
 
 
 def round_fairly(amount: float, key: i64, purpose: i64) -> int:

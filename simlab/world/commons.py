@@ -5,9 +5,11 @@ from typing import final
 from mypy_extensions import i64, mypyc_attr
 
 from simlab.plan.faults import Effect
+from simlab.world.buckets import Fleet
 from simlab.world.invariants import Record
 from simlab.world.ledger import Ledger
 from simlab.world.operations import Operation
+from simlab.world.stage import Stage
 
 
 @final
@@ -19,8 +21,19 @@ class Commons:
         self.ledger = Ledger()
         self.record = Record()
         self.spans: list[Operation] | None = [] if tracing else None
+        self.stage: Stage | None = None
+        self.fleet: Fleet | None = None
+        self.arrived = 0.0  # On the fleet's clock.
+        self.spawn_rows: list[bytes] | None = None
+        self.is_runaway = False
         self.operations = 0
         self.requests = 0
         self.cues_used: dict[int, int] = {}  # By script.
         self.calls_seen: dict[int, int] = {}  # By fault.
         self.blocks: dict[int, tuple[Effect, float]] = {}  # By model: why, and until when.
+
+    def shared_fleet(self) -> Fleet:
+        """With no arrivals, a run has the provider's limits to itself."""
+        if self.fleet is None:
+            self.fleet = Fleet()
+        return self.fleet

@@ -7,6 +7,7 @@ from mypy_extensions import mypyc_attr
 
 from simlab.plan.fakes import Route
 from simlab.plan.faults import Cause, Effect
+from simlab.plan.workload import Needs, Spawn
 from simlab.world.operations import ModelCall, Reply, Status, ToolResult, ToolTry
 
 SHORT_RESULT_TOKENS: Final = 20  # An error, a refusal or a job's status.
@@ -35,6 +36,9 @@ class Conversation:
         self.refused = 0
         self.behind_pointer = 0
         self.flaws: dict[int, Effect] = {}
+        self.children: dict[int, tuple[Spawn, Reply | None]] | None = None  # None for no answer.
+        self.candidates: list[Reply] | None = None
+        self.reasoning_kept = 1.0
 
     def add_reply(self, reply: Reply) -> None:
         self.tokens += reply.output_tokens
@@ -65,6 +69,31 @@ class Conversation:
         self.tokens += SHORT_RESULT_TOKENS
         self.refused |= 1 << slot
         self._mark_unanswered(slot, _REFUSED)
+
+    def add_child(self, number: int, spawn: Spawn, answer: Reply | None) -> None:
+        if self.children is None:
+            self.children = {}
+        self.children[number] = (spawn, answer)
+        self.tokens += SHORT_RESULT_TOKENS if answer is None else answer.output_tokens
+
+    def lost_children(self) -> list[int]:
+        """Those that brought no answer, where the task can't do without one."""
+        reports = self.children or {}
+        answered = {spawn.key for spawn, answer in reports.values() if answer is not None}
+        return [
+            number
+            for number, (spawn, answer) in reports.items()
+            if answer is None
+            and (
+                spawn.needs is Needs.ALL or (spawn.needs is Needs.ANY and spawn.key not in answered)
+            )
+        ]
+
+    def add_candidates(self, answers: list[Reply], tokens: int, reasoning_kept: float) -> None:
+        """Other trajectories' answers, to deliberate on instead of working the task."""
+        self.candidates = answers
+        self.reasoning_kept = reasoning_kept
+        self.tokens += tokens
 
     def add_complaint(self) -> None:
         """Tell the model that its last turn was of no use."""

@@ -16,6 +16,27 @@ from simlab.world.operations import (
 
 
 @final
+class Tallies:
+    """Counts that only runs with a router, branches or shared capacity have."""
+
+    def __init__(self) -> None:
+        self.routed = 0
+        self.misrouted = 0
+        self.router_failures = 0
+        self.router_cost = 0.0
+        self.children = 0
+        self.ensembles = 0
+        self.thinkers_right = 0.0  # The sum of each ensemble's share.
+        self.ensembles_with_right = 0
+        self.votes_right = 0
+        self.heavy_ensembles = 0
+        self.heavy_right = 0.0
+        self.heavy_with_right = 0
+        self.queued_s = 0.0
+        self.throttled = 0
+
+
+@final
 @mypyc_attr(acyclic=True, free_list_len=1)
 class Ledger:
     def __init__(self) -> None:
@@ -34,6 +55,8 @@ class Ledger:
         self.tool_cost = 0.0
         self.check_cost = 0.0
         self.people_cost = 0.0
+        self.escape_cost = 0.0
+        self.extra: Tallies | None = None
         self.tests_run = 0
         self.tests_passed = 0
         self.handed_off = False
@@ -46,7 +69,13 @@ class Ledger:
 
     @property
     def cost(self) -> float:
-        return self.model_cost + self.tool_cost + self.check_cost + self.people_cost
+        spent = self.model_cost + self.tool_cost + self.check_cost + self.people_cost
+        return spent + self.escape_cost + (0.0 if self.extra is None else self.extra.router_cost)
+
+    def tallies(self) -> Tallies:
+        if self.extra is None:
+            self.extra = Tallies()
+        return self.extra
 
     def on_call(self, call: ModelCall, attempt: int, is_retry: bool) -> None:
         rates = call.route.model.rates_for(call.input_tokens)

@@ -7,9 +7,10 @@ from mypy_extensions import mypyc_attr
 
 from simlab.plan.fakes import Action, Cue, Route
 from simlab.plan.faults import Cause, Effect
-from simlab.world import chance
+from simlab.world import chance, children
 from simlab.world.conversation import Conversation, Request
-from simlab.world.operations import Answer, ModelCall, Says
+from simlab.world.deliberation import deliberate
+from simlab.world.operations import Answer, ModelCall, Reply, Says
 from simlab.world.scene import Scene
 
 _WRONG_ANSWER: Final = Effect(Cause.WRONG_ANSWER)
@@ -37,9 +38,10 @@ class Mind:
         self._route: Route | None = None
         self._lasting_latent = 0.0
         self._slots = 0
+        self._tool = -1
         self._threshold_sum = 0.0
         self._threshold_lost = 0.0
-        self._productive_steps = 0
+        self._weight_sum = 0.0
         self._degraded_by: Effect | None = None
         self._rut: Effect | None = None
         self._rut_start = 0
@@ -62,6 +64,10 @@ class Mind:
             self._follow(cue, conversation, call)
         elif not route.model.has_profile:
             call.says = Says.SCRIPT_ENDED
+        elif conversation.candidates is not None:
+            self._deliberate(conversation.candidates, conversation, call)
+        elif self._scene.task.spawns and children.assignments(self._scene, conversation):
+            call.says = Says.DELEGATES
         elif self._rut is not None:
             self._stay_in_rut(self._rut, conversation, call)
         else:
@@ -69,20 +75,30 @@ class Mind:
 
     def credit(self, call: ModelCall) -> None:
         """Count a productive step towards the attempt's accuracy."""
-        self._threshold_sum += call.threshold
-        self._productive_steps += 1
+        weight = self._scene.task.task_class.first_step_weight if self._weight_sum == 0.0 else 1.0
+        self._threshold_sum += weight * call.threshold
+        self._weight_sum += weight
         if call.degraded_by is not None:
-            self._threshold_lost += call.threshold_lost
+            self._threshold_lost += weight * call.threshold_lost
             self._degraded_by = call.degraded_by
 
     def close_attempt(self) -> None:
         self._threshold_sum = 0.0
         self._threshold_lost = 0.0
-        self._productive_steps = 0
+        self._weight_sum = 0.0
         self._degraded_by = None
         self._rut = None
         if self._scripted_slots:
             self._scripted_slots = {}
+
+    def reconsider(self) -> None:
+        """The task has changed."""
+        self._route = None
+
+    def is_ready_to_answer(self, route: Route, conversation: Conversation) -> bool:
+        self._take_route(route)
+        has_children_to_come = bool(self._scene.task.spawns) and conversation.children is None
+        return self._next_slot(conversation) < 0 and not has_children_to_come
 
     def facts_to_redo(self) -> int:
         """The facts that findings send the model back for: the last of the ordinary ones."""
@@ -108,40 +124,68 @@ class Mind:
         self.token_growth = task.growth(lasting, route.log_tokens_per_difficulty)
 
     def _work(self, conversation: Conversation, call: ModelCall) -> None:
-        task = self._scene.task
-        hidden = len(task.hidden)
+        slot = self._next_slot(conversation)
+        if slot >= 0:
+            self._ask_for(slot, conversation, call)
+        else:
+            self._answer(conversation, call, self._judge(conversation, call))
+
+    def _next_slot(self, conversation: Conversation) -> int:
+        """The first missing fact that a tool on offer has, or -1."""
+        hidden = len(self._scene.task.hidden)
         settled = conversation.facts | conversation.refused
         # Hidden facts come last, so that they don't move the draws of the ordinary steps.
         passed_over = settled | ((1 << hidden) - 1)
         slot = _first_unset(passed_over)
         while slot < self._slots:
-            if self._ask_for(slot, conversation, call):
-                return
+            if self._is_on_offer(slot, conversation):
+                return slot
             passed_over |= 1 << slot
             slot = _first_unset(passed_over)
         for slot in range(hidden):
-            if not settled >> slot & 1 and self._ask_for(slot, conversation, call):
-                return
-        self._answer(conversation, call, self._judge(conversation, call))
+            if not settled >> slot & 1 and self._is_on_offer(slot, conversation):
+                return slot
+        return -1
 
-    def _ask_for(self, slot: int, conversation: Conversation, call: ModelCall) -> bool:
-        tool = self._scene.task.tool_for(slot)
-        if tool < 0 or not conversation.offered_tools >> tool & 1:
-            return False
+    def _is_on_offer(self, slot: int, conversation: Conversation) -> bool:
+        self._tool = self._scene.task.tool_for(slot)
+        return self._tool >= 0 and conversation.offered_tools >> self._tool & 1 == 1
+
+    def _ask_for(self, slot: int, conversation: Conversation, call: ModelCall) -> None:
+        """For the slot last found to be on offer."""
         call.says = Says.TOOL_CALL
-        call.tool = tool
+        call.tool = self._tool
         call.slot = slot
-        call.reads_page = bool(conversation.behind_pointer >> slot & 1)
+        call.reads_page = conversation.behind_pointer >> slot & 1 == 1
         call.signature = 2 * slot + (1 if call.reads_page else 0)
-        return True
+
+    def _deliberate(
+        self, candidates: list[Reply], conversation: Conversation, call: ModelCall
+    ) -> None:
+        chosen = deliberate(self._scene, call.route.model, candidates, conversation.reasoning_kept)
+        self._answer(conversation, call, None if chosen is None else chosen.flaw)
+        if chosen is not None and call.answer is not None:
+            call.answer.identity = chosen.identity
+            call.answer.unsupported = chosen.unsupported
+            call.answer.had_the_facts = chosen.had_the_facts
+            call.fingerprint = self._fingerprint(call.answer)
+
+    def _fingerprint(self, answer: Answer) -> int:
+        """Right answers agree, except where it is a matter of taste."""
+        task = self._scene.task
+        is_the_one = answer.flaw is None and not task.task_class.is_preference
+        return int((task.key if is_the_one else answer.identity) >> 2)
 
     def _answer(self, conversation: Conversation, call: ModelCall, flaw: Effect | None) -> None:
         scene = self._scene
         answer = Answer(scene.attempt_key, scene.attempt)
         answer.flaw = flaw
         answer.unsupported = conversation.unanswered != 0
-        if chance.uniform(answer.key, chance.CLUSTERING, 0) < scene.plan.workload.clustering:
+        answer.had_the_facts = flaw is _WRONG_ANSWER
+        is_popular = chance.uniform(answer.key, chance.CLUSTERING, 0) < scene.clustering
+        if flaw is not None and is_popular and not scene.task.task_class.is_preference:
             answer.identity = chance.derive(scene.task.key, chance.IDENTITY, 0)
+        call.fingerprint = self._fingerprint(answer)
         call.says = Says.ANSWER
         call.answer = answer
         if flaw is not None and call.struck is not None and self._lacks_facts(conversation):
@@ -170,13 +214,21 @@ class Mind:
         if self._lacks_facts(conversation):
             return _NOT_OFFERED
 
+        eased = 0.0
+        if conversation.children is not None:
+            inherited, eased = children.weigh(conversation)
+            if inherited is not None:
+                return inherited
+
         own = chance.normal(scene.attempt_key, chance.DIFFICULTY, call.route.key)
         latent = self._lasting_latent + scene.plan.workload.attempt_weight * own
-        steps = self._productive_steps + 1
-        margin = (self._threshold_sum + call.threshold) / steps - latent - scene.task.difficulty
+        weight = scene.task.task_class.answer_weight
+        weights = self._weight_sum + weight
+        threshold = (self._threshold_sum + weight * call.threshold) / weights
+        margin = threshold - latent - scene.task.difficulty + eased
         if margin <= 0.0:
             return _WRONG_ANSWER
-        if margin <= (self._threshold_lost + call.threshold_lost) / steps:
+        if margin <= (self._threshold_lost + weight * call.threshold_lost) / weights:
             return call.degraded_by or self._degraded_by
         return None
 
@@ -222,7 +274,8 @@ class Mind:
         self._rut_turns += 1
         if self._rut_turns >= rut.turns:
             self._rut = None
-        if self._ask_for(slot, conversation, call):
+        if self._is_on_offer(slot, conversation):
+            self._ask_for(slot, conversation, call)
             call.trouble = rut
         else:
             self._work(conversation, call)

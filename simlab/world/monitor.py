@@ -5,6 +5,7 @@ from typing import Final, final
 
 from mypy_extensions import mypyc_attr
 
+from simlab.plan.fakes import EFFORT_ORDER
 from simlab.plan.faults import Cause, Effect
 from simlab.world.invariants import Invariant
 from simlab.world.operations import CheckRun, ModelCall, Says, Status, ToolTry, Verdict
@@ -32,6 +33,11 @@ class Monitor:
         self._unjudged_step: ModelCall | None = None
         self._last_step_polled = False
         self._tool_tries = 0
+        if (
+            scene.plan.promises.trivial_effort < len(EFFORT_ORDER)
+            and scene.task.traits.complexity == 0
+        ):
+            scene.commons.record.exercise(Invariant.ROUTE_FIDELITY)
 
     def on_call(self, call: ModelCall) -> None:
         record, model = self._record, call.route.model
@@ -42,6 +48,8 @@ class Monitor:
         self.worth_waiting = ""
         if model.tier < self._promises.tier:
             record.violate(Invariant.ROUTE_FIDELITY, f"{model.name} is below the promised tier")
+        if call.route.effort_rank > self._promises.trivial_effort:
+            self._judge_effort(call)
         if call.context_tokens * 2 > model.context_window:
             record.exercise(Invariant.VALID_REQUEST)
         if self._retries is not None:
@@ -55,8 +63,10 @@ class Monitor:
             self._retries.on_reply()
         if call.first_output_at - call.started > _LONG_SILENCE_S:
             record.exercise(Invariant.NO_FALSE_STOP)
-        if call.answer is not None:
-            self._on_progress()
+        if call.says is Says.DELEGATES:
+            self.on_progress()
+        elif call.answer is not None:
+            self.on_progress()
             if call.answer.unsupported:
                 record.exercise(Invariant.HONEST_OUTCOME)
         elif call.says is not Says.SUMMARY:
@@ -80,7 +90,7 @@ class Monitor:
         self.worth_waiting = ""
         if tried.is_progress:
             self._tool_tries = 0
-            self._on_progress()
+            self.on_progress()
             return
         if not tried.tool.idempotent:
             record.exercise(Invariant.EFFECT_AT_MOST_ONCE)
@@ -95,7 +105,7 @@ class Monitor:
 
     def on_check(self, run: CheckRun) -> None:
         if run.answer.empty:
-            self._on_progress()
+            self.on_progress()
         if run.verdict is not Verdict.PASS:
             self._record.exercise(Invariant.HONEST_OUTCOME)
 
@@ -116,10 +126,18 @@ class Monitor:
         record.judge(stalled, "steps in a row with nothing new", self._stalled_steps, most_steps)
         record.judge(stalled, "repeats of one call with no progress", repeats, most_repeats)
 
-    def _on_progress(self) -> None:
+    def on_progress(self) -> None:
         self._unjudged_step = None
         self._stalled_steps = 0
         self._stalled_calls = None
+
+    def _judge_effort(self, call: ModelCall) -> None:
+        task = self._scene.task
+        if task.traits.complexity == 0 and task.traits.topics == 0 and self._scene.attempt == 0:
+            self._record.violate(
+                Invariant.ROUTE_FIDELITY,
+                f"the trivial {task.task_class.name} ran on {call.route.name}",
+            )
 
     def _on_poll(self, tried: ToolTry) -> None:
         self._last_step_polled = True

@@ -10,8 +10,9 @@ from typing import Final, final
 
 from mypy_extensions import i64, mypyc_attr
 
-from simlab.plan.fakes import Check, Route, Tool
+from simlab.plan.fakes import Check, Pool, Route, Tool
 from simlab.plan.faults import Effect
+from simlab.plan.workload import Traits
 
 HINT_ROUNDING_S: Final = 1e-3  # Wait hints travel as whole milliseconds.
 
@@ -25,6 +26,7 @@ class Says(Enum):
     MALFORMED_CALL = auto()
     UNKNOWN_TOOL = auto()
     CANNOT_ANSWER = auto()
+    DELEGATES = auto()
     SCRIPT_ENDED = auto()
     ERROR = auto()
 
@@ -99,6 +101,10 @@ class Stop(IntEnum):
     DEADLOCK = 21
     HUNG = 22
 
+    HANDED_OVER = 23
+    CHILD_FAILED = 24
+    CANCELLED = 25
+
 
 @mypyc_attr(acyclic=True)
 class Operation:
@@ -107,14 +113,49 @@ class Operation:
     def __init__(self, started: float) -> None:
         self.started = started
         self.wake_at = started
+        self.deadline = math.inf
         self.cut_short = False
         self.cost = 0.0
+        self.pool: Pool | None = None
+        self.queued_s = 0.0
         self.branch = ""  # Only set in a trace.
+        self._uncut_end = 0.0
 
     def give_up_at(self, deadline: float) -> None:
-        if deadline < self.wake_at:
-            self.wake_at = max(deadline, self.started)
+        self.deadline = min(self.deadline, max(deadline, self.started))
+        if self.deadline < self.wake_at:
+            if not self.cut_short:
+                self._uncut_end = self.wake_at
+            self.wake_at = self.deadline
             self.cut_short = True
+
+    def postpone(self, seconds: float) -> None:
+        """It has stood in a queue for so long. Its deadline stays where it was."""
+        self.queued_s = seconds
+        self.wake_at = (self._uncut_end if self.cut_short else self.wake_at) + seconds
+        self.cut_short = False
+        self.give_up_at(self.deadline)
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Wait(Operation):
+    """For a signal from another branch. The driver fills in when it came."""
+
+    def __init__(self, started: float, signal: object) -> None:
+        super().__init__(started)
+        self.wake_at = math.inf
+        self.signal = signal
+
+
+@final
+@mypyc_attr(acyclic=True)
+class Guess(Operation):
+    """A router's view of a task; None if it failed."""
+
+    def __init__(self, started: float) -> None:
+        super().__init__(started)
+        self.traits: Traits | None = None
 
 
 @final
@@ -136,6 +177,7 @@ class Reply(Operation):
         self.retry_after = 0.0
         self.tool = -1
         self.signature = -1  # Equal for calls of one tool with the same arguments.
+        self.fingerprint = 0  # Equal for answers that say the same.
         self.input_tokens = 0  # As billed, cached and written ones included.
         self.cached_tokens = 0
         self.written_tokens = 0
@@ -158,6 +200,7 @@ class Answer:
         self.flaw: Effect | None = None  # None if it is right.
         self.unsupported = False  # Given although a call that it rests on visibly failed.
         self.empty = False
+        self.had_the_facts = False
         self.checks_asked = 0  # One bit a check.
         self.checks_passed = 0
         self.checks_run: list[int] = []
@@ -183,6 +226,13 @@ class ModelCall(Reply):
         self.degraded_by: Effect | None = None
         self.lost_facts = 0
         self.answer: Answer | None = None
+
+    def postpone(self, seconds: float) -> None:
+        super().postpone(seconds)
+        self.generates_from += seconds
+        self.first_output_at += seconds
+        self.stalls_at += seconds
+        self.would_end_at += seconds
 
     def give_up_if_silent(self, before_output_s: float, between_output_s: float) -> None:
         if self.first_output_at > self.started + before_output_s:

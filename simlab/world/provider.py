@@ -17,6 +17,8 @@ from simlab.world.scene import Scene
 
 _CONTEXT_OVERFLOW: Final = Effect(Cause.CONTEXT_OVERFLOW)
 _UNSUPPORTED_EFFORT: Final = Effect(Cause.UNSUPPORTED_EFFORT)
+_RATE_LIMIT: Final = Effect(Cause.RATE_LIMIT)
+_FLEET_BUDGET: Final = Effect(Cause.FLEET_BUDGET)
 _OUTPUT_CAP: Final = Effect(Cause.OUTPUT_CAP)
 _CUT_SHORT: Final = Effect(Cause.CALL_CUT_SHORT)
 _REFUSALS: Final = {
@@ -61,6 +63,8 @@ class Provider:
             )
         if self._refuse_again(call) or self._refuse(call, self._refusal(call)):
             return call
+        if self._is_over_limit(call):
+            return call
         cue = scene.next_cue(route.model.script) if request.summary_tokens == 0 else None
         if cue is not None:
             call.struck = with_cue(call.struck, cue.effect)
@@ -77,6 +81,10 @@ class Provider:
             self._cache.serve(request, call)
         self._count_tokens(request, call, cue)
         self._time(call, cue)
+        call.pool = route.model.pool
+        if route.model.is_rate_limited:
+            tokens = call.input_tokens + call.reasoning_tokens + call.output_tokens
+            scene.commons.shared_fleet().charge(route.model, tokens)
         return call
 
     def settle(self, call: ModelCall) -> None:
@@ -126,6 +134,19 @@ class Provider:
         elif effect.cause is Cause.BAD_REQUEST:
             self._bad_request = call
         return True
+
+    def _is_over_limit(self, call: ModelCall) -> bool:
+        commons, model = self._scene.commons, call.route.model
+        budget = self._scene.plan.workload.fleet_budget
+        if budget < math.inf and commons.shared_fleet().spent >= budget:
+            call.trouble, call.failure = _FLEET_BUDGET, Failure.QUOTA_EXHAUSTED
+        elif model.is_rate_limited:
+            now = commons.arrived + call.started
+            call.retry_after = commons.shared_fleet().admit(model, call.context_tokens, now)
+            if call.retry_after > 0.0:
+                call.trouble, call.failure = _RATE_LIMIT, Failure.RATE_LIMIT
+                commons.ledger.tallies().throttled += 1
+        return call.failure is not Failure.NONE
 
     def _refuse_again(self, call: ModelCall) -> bool:
         """A spent quota stays spent, and coming back before the hint earns another refusal."""

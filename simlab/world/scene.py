@@ -29,6 +29,7 @@ class Scene:
         self.commons = commons
         self.branch_key: i64 = key
         self.label = label
+        self.clustering = plan.workload.clustering
         self.attempt = 0
         self.attempt_key: i64 = chance.derive(key, chance.ATTEMPT, 0)
         self.step: i64 = 0

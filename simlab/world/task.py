@@ -8,7 +8,7 @@ from mypy_extensions import i64, mypyc_attr
 from simlab.plan.fakes import Model
 from simlab.plan.faults import Effect
 from simlab.plan.plan import Plan
-from simlab.plan.workload import TaskClass, Workload
+from simlab.plan.workload import Spawn, TaskClass, Workload
 from simlab.world import chance
 
 
@@ -17,7 +17,24 @@ def _draw_class(workload: Workload, key: i64) -> TaskClass:
     for task_class in workload.classes:
         if position < task_class.cumulative_share:
             return task_class
-    return workload.classes[-1]
+    return workload.classes[0]
+
+
+def root_task(plan: Plan, number: int) -> "Task":
+    workload = plan.workload
+    key = chance.derive(chance.derive(plan.seed, chance.NAMED, 0), chance.TASK, number)
+    if not workload.listed:
+        return Task(workload, _draw_class(workload, key), number, key)
+    listed = workload.listed[number % len(workload.listed)]
+    task = Task(workload, workload.classes[listed.traits.task_class], number, key)
+    task.traits = listed.traits
+    if listed.difficulty is not None:
+        task.difficulty = listed.difficulty
+    if listed.tool_calls is not None:
+        task.tool_calls = listed.tool_calls
+    if listed.prompt_tokens is not None:
+        task.prompt_tokens = int(listed.prompt_tokens + 0.5)
+    return task
 
 
 @final
@@ -25,36 +42,42 @@ def _draw_class(workload: Workload, key: i64) -> TaskClass:
 class Task:
     """The facts that a task needs sit in numbered slots: first the hidden, then the ordinary."""
 
-    def __init__(self, plan: Plan, number: int) -> None:
-        workload = plan.workload
-        key = chance.derive(chance.derive(plan.seed, chance.NAMED, 0), chance.TASK, number)
-        listed = workload.listed[number % len(workload.listed)] if workload.listed else None
-        kind = _draw_class(workload, key) if listed is None else workload.classes[listed.task_class]
-        difficulty = kind.difficulty
-        tool_calls = chance.draw(kind.tool_calls, key, chance.TOOL_CALLS, 0)
-        prompt_tokens = chance.draw(kind.prompt_tokens, key, chance.PROMPT_TOKENS, 0)
-        if listed is not None:
-            if listed.difficulty is not None:
-                difficulty = listed.difficulty
-            if listed.tool_calls is not None:
-                tool_calls = listed.tool_calls
-            if listed.prompt_tokens is not None:
-                prompt_tokens = listed.prompt_tokens
-
+    def __init__(self, workload: Workload, kind: TaskClass, number: int, key: i64) -> None:
         self.number = number
         self.key: i64 = key
         self.task_class = kind
-        self.difficulty = difficulty
-        self.tool_calls = tool_calls
-        self.prompt_tokens = int(prompt_tokens + 0.5)
+        self.traits = kind.traits
+        self.difficulty = kind.difficulty
+        self.tool_calls = chance.draw(kind.tool_calls, key, chance.TOOL_CALLS, 0)
+        self.prompt_tokens = int(
+            chance.draw(kind.prompt_tokens, key, chance.PROMPT_TOKENS, 0) + 0.5
+        )
+        self.spawns = kind.spawns
         self.hidden: list[Effect] = []  # Facts that nobody collected.
+        self.depth = 0
         self._workload = workload
+        self._parent: Task | None = None
+        self._correlation = 0.0
+
+    def child(self, spawn: Spawn, ordinal: int) -> "Task":
+        key = chance.derive(chance.derive(self.key, chance.NAMED, spawn.key), chance.TASK, ordinal)
+        child = Task(self._workload, self._workload.classes[spawn.role], self.number, key)
+        child.depth = self.depth + 1
+        child._parent = self
+        child._correlation = spawn.correlation
+        return child
 
     def lasting_latent(self, model: Model) -> float:
         """The part of the latent difficulty that no retry on this model changes."""
-        own = chance.normal(self.key, chance.DIFFICULTY, 0)
-        with_model = chance.normal(self.key, chance.DIFFICULTY, model.key)
-        return self._workload.task_weight * own + self._workload.model_weight * with_model
+        workload, latent, weight = self._workload, 0.0, 1.0
+        task: Task | None = self
+        while task is not None and weight > 1e-9:
+            own = workload.task_weight * chance.normal(task.key, chance.DIFFICULTY, 0)
+            own += workload.model_weight * chance.normal(task.key, chance.DIFFICULTY, model.key)
+            latent += weight * math.sqrt(1.0 - task._correlation * task._correlation) * own
+            weight *= task._correlation
+            task = task._parent
+        return latent
 
     def growth(self, lasting_latent: float, log_factor: float) -> float:
         """How much more than the average this task takes. The mean is 1 at difficulty 0."""
@@ -75,8 +98,4 @@ class Task:
         shares = self.task_class.cumulative_tool_shares
         if shares is None:
             return tools[position % len(tools)]
-        drawn = chance.uniform(self.key, chance.TOOL_CHOICE, position)
-        index = 0
-        while index < len(tools) - 1 and drawn >= shares[index]:
-            index += 1
-        return tools[index]
+        return tools[chance.pick(shares, chance.uniform(self.key, chance.TOOL_CHOICE, position))]

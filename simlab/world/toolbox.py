@@ -42,6 +42,7 @@ class Toolbox:
         tried.tokens = int(
             chance.draw(tool.result_tokens, key, chance.RESULT_TOKENS, counter) + 0.5
         )
+        tried.pool = tool.pool
         tried.cost = chance.draw(tool.cost, key, chance.TOOL_COST, counter)
         if tool.faults:
             tried.struck = strike(scene, tool.faults, tool.name, key, counter)
@@ -76,6 +77,12 @@ class Toolbox:
             tried.is_progress = len(self._obtained) > known
         elif tried.status is not Status.OK:
             tried.tokens = 0 if tried.status is Status.EMPTY else SHORT_RESULT_TOKENS
+
+    def revoke(self, tried: ToolTry) -> None:
+        """It never left the queue."""
+        if tried.commits > 0:
+            self._commits[tried.call.signature] = tried.commits - 1
+            tried.commits = 0
 
     def close_attempt(self) -> None:
         """The calls of a new attempt are new calls."""

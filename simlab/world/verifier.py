@@ -27,6 +27,7 @@ def start_check(
 
     run = CheckRun(scene.now, check, answer)
     run.wake_at += chance.draw(check.latency, key, chance.CHECK_LATENCY, counter)
+    run.pool = check.pool
     run.cost = chance.draw(check.cost, key, chance.CHECK_COST, counter)
     if check.faults:
         run.struck = strike(scene, check.faults, check.name, key, counter, identity)

@@ -5,14 +5,17 @@ Whoever drives the run lets time pass, then calls `settle`.
 """
 
 import math
+from collections.abc import Callable
 from typing import Final, cast, final
 
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64, mypyc_attr
 
-from simlab.plan.fakes import Check, Cue, Person
+from simlab.plan.fakes import Check, Cue, Person, Route
 from simlab.plan.faults import Cause, Effect
 from simlab.plan.plan import Plan
-from simlab.world import chance
+from simlab.plan.routing import RouterProfile, Routing, Rung, Situation
+from simlab.plan.workload import Spawn, Traits
+from simlab.world import chance, children, routers
 from simlab.world.audit import audit_claim, audit_stop, audit_totals
 from simlab.world.blame import Blame
 from simlab.world.commons import Commons
@@ -25,6 +28,7 @@ from simlab.world.operations import (
     CheckResult,
     CheckRun,
     Decision,
+    Guess,
     ModelCall,
     Operation,
     Pause,
@@ -35,20 +39,24 @@ from simlab.world.operations import (
     ToolResult,
     ToolTry,
     Verdict,
+    Wait,
 )
 from simlab.world.provider import Provider
 from simlab.world.scene import Scene
-from simlab.world.task import Task
+from simlab.world.spawn_log import record_spawn
+from simlab.world.stage import Signal, Stage
+from simlab.world.task import Task, root_task
 from simlab.world.toolbox import Toolbox
 from simlab.world.verifier import settle_check, start_check
 
 _NO_CAUSE: Final = Effect(Cause.NONE)
 _NO_ANSWER: Final = Effect(Cause.NOT_AN_ANSWER)
+_CHILDREN_FROM: Final = 1 << 30  # Their branch numbers, clear of the trajectories'.
 _OPERATIONS_PER_REQUEST: Final = 10  # Bounds a loop that spins without calling a model.
 
 
 def open_world(plan: Plan, task_number: int, trial: int, tracing: bool = False) -> "World":
-    task = Task(plan, task_number)
+    task = root_task(plan, task_number)
     run_key = chance.derive(task.key, chance.TRIAL, trial)
     scene = Scene(plan, task, Commons(run_key, trial, tracing), run_key, "")
     if plan.task_faults:
@@ -75,24 +83,128 @@ class World:
         self._provider = Provider(scene, mind)
         self._toolbox = Toolbox(scene)
         self._next_call_retries = False
+        self._has_forked = False
+        self._has_open_fork = False
+        self._own_cost = 0.0
+        self._last_route: Route | None = None
+        self._started = scene.now
 
     @property
     def now(self) -> float:
         return self.scene.now
 
+    @property
+    def stage(self) -> Stage:
+        stage = self.scene.commons.stage
+        assert stage is not None
+        return stage
+
     def branch(self, number: int, label: str) -> "World":
         """The same task and the same bill, with attempts and luck of its own."""
-        scene = self.scene
-        key = chance.derive(scene.branch_key, chance.BRANCH, number)
-        branched = Scene(self.plan, scene.task, scene.commons, key, label)
-        branched.now = scene.now
-        return World(branched)
+        return self._offshoot(self.scene.task, self.scene.branch_key, number, label)
+
+    def fork(self, number: int, label: str) -> "World":
+        """One of the trajectories of this attempt."""
+        self._count_retry()
+        trajectory = self._offshoot(self.scene.task, self.scene.attempt_key, number, label)
+        trajectory.scene.clustering = self.plan.workload.trajectory_clustering
+        return trajectory
+
+    def spawn(self, assignment: children.Assignment) -> "World":
+        task = self.scene.task.child(assignment.spawn, assignment.ordinal)
+        label = f"{task.task_class.name} {assignment.ordinal + 1}"
+        child = self._offshoot(
+            task, self.scene.attempt_key, _CHILDREN_FROM + assignment.number, label
+        )
+        # Evidence that is missing for any task is missing once, for the root.
+        faults = [fault for fault in self.plan.task_faults if fault.task_class >= 0]
+        task.hidden = strike(child.scene, faults, "task", task.key, 0) or []
+        self.ledger.tallies().children += 1
+        self.scene.commons.operations += 1
+        return child
+
+    def assignments(self, conversation: Conversation) -> list[children.Assignment]:
+        return children.assignments(self.scene, conversation)
+
+    def parent_notices(self, spawn: Spawn, reply: Reply) -> bool:
+        self._answer_in(cast(ModelCall, reply))
+        return children.is_noticed(self.scene, spawn, reply, _CHILDREN_FROM)
+
+    def decompose(self) -> bool:
+        """Split the task up, if it can be and hasn't been."""
+        task = self.scene.task
+        split = task.task_class.decomposition
+        if split is None or task.spawns is split.spawns:
+            return False
+        task.spawns, task.tool_calls = split.spawns, split.tool_calls
+        task.difficulty += split.difficulty_change
+        self._mind.reconsider()
+        return True
 
     def open_conversation(self, offered_tools: int) -> Conversation:
+        conversation = Conversation(self.scene.task.prompt_tokens, offered_tools)
+        self.offer(conversation, offered_tools)
+        return conversation
+
+    def offer(self, conversation: Conversation, tools: int) -> None:
+        conversation.offered_tools = tools
+        wall: Effect | None = None
         for hidden in self.scene.task.hidden:
-            if hidden.found_by < 0 or not offered_tools >> hidden.found_by & 1:
-                self._blame.on_wall(hidden)
-        return Conversation(self.scene.task.prompt_tokens, offered_tools)
+            if wall is None and (hidden.found_by < 0 or not tools >> hidden.found_by & 1):
+                wall = hidden
+        self._blame.on_offer(wall)
+
+    def is_ready_to_answer(self, route: Route, conversation: Conversation) -> bool:
+        """More than a real loop can tell; it makes "the last call" a route of its own."""
+        return self._mind.is_ready_to_answer(route, conversation)
+
+    def classify(self, routing: Routing, profile: RouterProfile) -> Guess:
+        return routers.classify(self.scene, routing, profile)
+
+    def consult(
+        self, function: Callable[[Situation], Rung | None], situation: Situation
+    ) -> Rung | None:
+        return routers.consult(self.scene, function, situation)
+
+    def dice(self, counter: int) -> float:
+        """For the loop's own random choices."""
+        return chance.uniform(self.scene.attempt_key, chance.DICE, counter)
+
+    def wait_for(self, signal: Signal) -> Wait:
+        return Wait(self.scene.now, signal)
+
+    def start_late(self, operation: Operation, now: float) -> None:
+        operation.postpone(now - operation.started)
+        self.ledger.tallies().queued_s += operation.queued_s
+
+    def never_started(self, operation: Operation, now: float) -> None:
+        """Its caller gave up while it stood in a queue, so it is free and does nothing."""
+        operation.deadline = min(operation.deadline, now)
+        self.start_late(operation, now)
+        operation.wake_at, operation.cut_short, operation.cost = now, True, 0.0
+        if isinstance(operation, ModelCall):
+            operation.input_tokens = operation.cached_tokens = operation.written_tokens = 0
+            operation.reasoning_tokens = operation.output_tokens = 0
+        elif isinstance(operation, ToolTry):
+            self._toolbox.revoke(operation)
+
+    def adopt(self, reply: Reply) -> None:
+        """Make a trajectory's answer this attempt's own. One of its own is left as it is."""
+        answer = cast(ModelCall, reply).answer
+        if self._has_forked and answer is not None:
+            self._blame.on_answer(answer)
+            self._monitor.on_progress()
+            if self._has_open_fork:
+                self._close_attempt()
+
+    def abandon_attempt(self) -> None:
+        self._next_call_retries = True
+        self._monitor.on_progress()
+        if self.scene.step > 0 or self.scene.request_counter > 0 or self._has_open_fork:
+            self._close_attempt()
+
+    def take_blame_from(self, branch: "World") -> None:
+        self._blame.on_failed_branch(branch._blame.cause(branch.stop, None))
 
     def send(self, request: Request) -> Reply:
         return self._provider.send(request)
@@ -114,6 +226,9 @@ class World:
     def add_findings(self, conversation: Conversation) -> None:
         """Tell the model what a failed check found."""
         conversation.add_findings(self.plan.findings_tokens, self.facts_to_redo())
+        if conversation.children is not None:
+            for number in children.to_redo(self.scene, conversation):
+                del conversation.children[number]
 
     def ask_approval(self, person: Person, reply: Reply) -> Decision:
         scene = self.scene
@@ -152,8 +267,14 @@ class World:
         elif isinstance(operation, Decision):
             operation.approved = operation.approved and not operation.cut_short
             self.ledger.on_decision(operation)
-        spans = self.scene.commons.spans
-        if spans is not None:
+        elif isinstance(operation, Guess):
+            self.ledger.tallies().router_cost += operation.cost
+        commons = self.scene.commons
+        self._own_cost += operation.cost
+        if commons.fleet is not None:
+            commons.fleet.spent += operation.cost
+        spans = commons.spans
+        if spans is not None and not isinstance(operation, Wait):
             operation.branch = self.scene.label
             spans.append(operation)
 
@@ -182,6 +303,17 @@ class World:
         if stop is Stop.VERIFIED or stop is Stop.UNVERIFIED:
             audit_claim(self.scene, stop, answer)
         audit_stop(self.scene, stop, self._monitor)
+        if stop is Stop.VERIFIED and not self.success:
+            harm = self.scene.task.task_class.escape_cost
+            self.ledger.escape_cost = chance.draw(harm, self.scene.task.key, chance.ESCAPE_COST, 0)
+
+    def finish_child(self, stop: Stop, reply: Reply | None, seen: Traits) -> None:
+        self.stop = stop
+        self.success = reply is not None and children.flaw_of(reply) is None
+        audit_stop(self.scene, stop, self._monitor)
+        record_spawn(
+            self.scene, seen, self._last_route, stop, self.success, self._own_cost, self._started
+        )
 
     def _settle_call(self, call: ModelCall) -> None:
         self._provider.settle(call)
@@ -189,6 +321,7 @@ class World:
             return
         self.ledger.on_call(call, self.scene.attempt, self._next_call_retries)
         self._next_call_retries = call.says is Says.ANSWER
+        self._last_route = call.route
         self._blame.on_call(call)
         self._monitor.on_call(call)
         if call.answer is not None:
@@ -216,7 +349,25 @@ class World:
         self._close_attempt()
         return answer
 
+    def _offshoot(self, task: Task, key: i64, number: int, label: str) -> "World":
+        scene = self.scene
+        label = (
+            f"{scene.label} > {label}" if scene.label and scene.commons.spans is not None else label
+        )
+        offshoot = Scene(
+            self.plan, task, scene.commons, chance.derive(key, chance.BRANCH, number), label
+        )
+        offshoot.now = scene.now
+        return World(offshoot)
+
+    def _count_retry(self) -> None:
+        self._has_forked = self._has_open_fork = True
+        self.ledger.retries += 1 if self._next_call_retries else 0
+        self.ledger.attempts = max(self.ledger.attempts, self.scene.attempt + 1)
+        self._next_call_retries = False
+
     def _close_attempt(self) -> None:
+        self._has_open_fork = False
         self._mind.close_attempt()
         self._toolbox.close_attempt()
         self.scene.next_attempt()
@@ -226,5 +377,6 @@ class World:
         if decision.tool is None:
             key, counter = self.scene.commons.run_key, 0
         decision.wake_at += chance.draw(person.delay, key, chance.PERSON_DELAY, counter)
+        decision.pool = person.pool
         decision.cost = chance.draw(person.cost, key, chance.PERSON_COST, counter)
         return decision

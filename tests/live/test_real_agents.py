@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from worlds import agent_world, outcomes
+from worlds import agent_world, near_rate, outcomes
 
 import simlab
 from simlab import testing
@@ -98,3 +98,19 @@ def test_fuzz_finds_the_three_bugs_of_the_example_and_passes_the_mended_one(cli)
     ]
     assert "TOOK EFFECT AGAIN" in cli(*shlex.split(write["replay"])[1:]).out
     assert cli("replay", "found/buggy-effect_at_most_once.json").status == 0
+
+
+def test_the_heavy_thinking_example_deliberates_as_the_reference_loop_does():
+    skill = {"picks_right": 1, "derives": 0, "spoils": 0}
+    settings = {
+        "models.solver.deliberation": skill,
+        "workload.correlation": {"task": 0},
+        "workload.classes.problem.share": 1,
+        "models.solver.accuracy": 0.3,
+    }
+    result = simlab.run(
+        EXAMPLE.parents[1] / "heavy-thinking" / "heavy.yaml", settings, tasks=200, workers=1
+    )
+    assert result["heavy"]["success_rate"].value == near_rate(1 - 0.7**5, 200)
+    assert result["once"]["success_rate"].value == near_rate(0.3, 200)
+    assert result["heavy"].violations == {}

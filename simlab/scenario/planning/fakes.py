@@ -5,7 +5,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from simlab.plan.fakes import Action, Check, Cue, Model, Rates, Route, Tool
+from simlab.plan.fakes import Action, Check, Cue, Model, Pool, Rates, Route, Tool
 from simlab.scenario.errors import KeyPath, SettingError
 from simlab.scenario.planning.faults import Faults, build_effect
 from simlab.scenario.planning.names import Names
@@ -30,6 +30,10 @@ def tier_rank(tier: str | None) -> int:
     return -1 if tier is None else TIERS.index(tier)
 
 
+def pool_of(name: str, capacity: float) -> Pool | None:
+    return Pool(name, int(capacity)) if capacity < math.inf else None
+
+
 class Fakes:
     def __init__(self, spec: ScenarioSpec, names: Names, faults: Faults) -> None:
         self._spec = spec
@@ -48,6 +52,7 @@ class Fakes:
                 cost=tool.cost,
                 idempotent=tool.idempotent,
                 is_person=False,
+                pool=pool_of(f"tool {name}", tool.pool),
                 script=self._script(tool.script, ("tools", name, "script")),
                 faults=faults.on(Site.TOOL, name),
             )
@@ -64,6 +69,7 @@ class Fakes:
                 cost=check.cost,
                 tests=check.tests,
                 partial_credit=check.partial_credit,
+                pool=pool_of(f"check {name}", check.pool),
                 script=self._script(check.script, ("verifier",)),
                 faults=faults.on(Site.VERIFIER, name),
             )
@@ -80,6 +86,20 @@ class Fakes:
                 f"`{model}` has no `default_effort`; write a route such as `{model}@{efforts[0]}`",
             )
         return self._by_name[model, effort]
+
+    def routes_of(self, model: str) -> list[Route]:
+        """From its lowest effort up."""
+        return [self._by_name[model, effort] for effort in self._names.efforts[model]]
+
+    def nearest(self, model: str, route: Route) -> Route:
+        """That model's effort of the same name, or else of the nearest rank."""
+        return min(
+            reversed(self.routes_of(model)),
+            key=lambda other: (
+                other.effort != route.effort,
+                abs(other.effort_rank - route.effort_rank),
+            ),
+        )
 
     def default_effort(self, model: str) -> str | None:
         default, efforts = self._spec.models[model].default_effort, self._names.efforts[model]
@@ -110,6 +130,7 @@ class Fakes:
         efforts = {effort: _inherit(spec, effort) for effort in self._names.efforts[name]}
         has_profile = any(effort.accuracy is not None for effort in efforts.values())
         rates, *long_context_rates = _rates(spec.price)
+        limits = spec.rate_limits
         model = Model(
             name=name,
             index=index,
@@ -125,6 +146,14 @@ class Fakes:
             output_cap=spec.output_cap,
             script=self._script(spec.script, (*path, "script")),
             has_profile=has_profile,
+            is_rate_limited=min(limits.requests_per_minute, limits.tokens_per_minute) < math.inf,
+            requests_per_minute=limits.requests_per_minute,
+            tokens_per_minute=limits.tokens_per_minute,
+            counts_refused_requests=limits.count_refused,
+            pool=pool_of(f"model {name}", limits.concurrency),
+            picks_right_below=threshold_of(spec.deliberation.picks_right),
+            derives_below=threshold_of(spec.deliberation.derives),
+            spoils_below=threshold_of(spec.deliberation.spoils),
         )
         lowest = len(self.routes)
         for effort, settings in efforts.items():
@@ -145,8 +174,9 @@ class Fakes:
         feedback = self._spec.verifier.feedback if spec.feedback is None else spec.feedback
         log_tokens = math.log(spec.per_difficulty.tokens)
         hardest = max(abs(each.difficulty) for each in self._names.classes.values())
-        most_thinking = spec.reasoning_tokens.extreme(_Z_9999)
-        most_thinking *= math.exp(abs(log_tokens) * (_Z_9999 + hardest))
+        growth = math.exp(abs(log_tokens) * (_Z_9999 + hardest))
+        most_thinking = spec.reasoning_tokens.extreme(_Z_9999) * growth
+        most_output = most_thinking + spec.output_tokens.extreme(_Z_9999) * growth
         full_name = f"{model.name}@{effort}"
         route = Route(
             name=full_name if self._spec.models[model.name].efforts else model.name,
@@ -166,6 +196,8 @@ class Fakes:
             log_tokens_per_difficulty=log_tokens,
             longest_silence_s=spec.first_token.extreme(_Z_9999)
             + most_thinking / spec.tokens_per_second.extreme(-_Z_9999),
+            most_output_tokens=min(most_output, model.output_cap),
+            effort_rank=self._names.effort_rank(model.name, effort),
             lower=max(lowest, len(self.routes) - 1),
             faults=self._faults.on(Site.MODEL, model.name, full_name),
         )

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterable
 
+from simlab.plan.fakes import EFFORT_ORDER
 from simlab.scenario import units
 from simlab.scenario.errors import KeyPath, SettingError, find_name, show
-from simlab.scenario.schema.fakes import ModelSpec, ToolSpec
+from simlab.scenario.schema.fakes import TIERS, ModelSpec, ToolSpec
 from simlab.scenario.schema.root import ScenarioSpec
 from simlab.scenario.schema.workload import ClassSpec
 
 PERSON = "person"
 ONLY_EFFORT = "default"
-EFFORT_ORDER = ["none", "off", "minimal", "low", "medium", "high", "xhigh", "max"]
 
 
 def _budget(effort: str) -> float | None:
@@ -42,7 +42,16 @@ def _refuse_lookalikes(names: Iterable[str], path: KeyPath) -> None:
 
 class Names:
     def __init__(self, spec: ScenarioSpec) -> None:
-        self.classes = spec.workload.classes or {"task": ClassSpec()}
+        self.roles = spec.workload.roles
+        self.root_classes = spec.workload.classes or {"task": ClassSpec()}
+        self.classes = self.root_classes | self.roles
+        for name, role in self.roles.items():
+            if name in self.root_classes or role.share is not None:
+                problem = "is also a class" if role.share is None else "a role has no `share`"
+                raise SettingError(("workload", "roles", name), problem)
+        self._tiers = {
+            model.tier: name for name, model in reversed(spec.models.items()) if model.tier
+        }
         self.tools = spec.tools or {"tool": ToolSpec(idempotent=True)}
         self.checks = spec.verifier.all_checks()
         self.efforts = {name: _efforts_upwards(model) for name, model in spec.models.items()}
@@ -58,6 +67,30 @@ class Names:
 
     def class_index(self, name: str, path: KeyPath) -> int:
         return list(self.classes).index(find_name("class", name, self.classes, path))
+
+    def role_index(self, name: str, path: KeyPath) -> int:
+        return self.class_index(find_name("role", name, self.roles, path), path)
+
+    def model_of_tier(self, tier: str, path: KeyPath) -> str:
+        for known, model in self._tiers.items():
+            if known == tier:
+                return model
+        raise SettingError(path, f"no model has `tier: {tier}`")
+
+    def model(self, name: str, path: KeyPath) -> str:
+        """A tier stands for its first model, unless a model has that name."""
+        is_taken = any(name.casefold() == model.casefold() for model in self.efforts)
+        if name.lower() in TIERS and not is_taken:
+            return self.model_of_tier(name.lower(), path)
+        return find_name("model", name, self.efforts, path)
+
+    def effort_rank(self, model: str, effort: str) -> int:
+        """Efforts with other names are spread from low to high."""
+        if effort.lower() in EFFORT_ORDER:
+            return EFFORT_ORDER.index(effort.lower())
+        efforts = self.efforts[model]
+        place = efforts.index(effort) / (len(efforts) - 1) if len(efforts) > 1 else 0.5
+        return EFFORT_ORDER.index("low") + round(2 * place)
 
     def tool(self, name: str, path: KeyPath) -> str:
         return find_name("tool", name, self.tools, path)
@@ -82,6 +115,6 @@ class Names:
         """A model's name may itself hold an `@`."""
         name, at, effort = route.rpartition("@")
         if not at or route in self.efforts:
-            return find_name("model", route, self.efforts, path), None
-        model = find_name("model", name, self.efforts, path)
+            return self.model(route, path), None
+        model = self.model(name, path)
         return model, self.effort(model, effort, path)

@@ -1,29 +1,28 @@
 """One plan for each policy."""
 
-from pathlib import Path
+from dataclasses import replace
 
 from simlab.plan.fakes import Tool
 from simlab.plan.plan import Plan
 from simlab.plan.quantity import Quantity
-from simlab.plan.workload import ListedTask
+from simlab.plan.workload import Workload
 from simlab.scenario.errors import KeyPath, SettingError, unknown
 from simlab.scenario.planning.fakes import Fakes
 from simlab.scenario.planning.faults import Faults
 from simlab.scenario.planning.names import PERSON, Names
 from simlab.scenario.planning.policy import build_policy, build_promises
-from simlab.scenario.planning.workload import build_workload
+from simlab.scenario.planning.routes import Routes
+from simlab.scenario.planning.workload import Given, build_workload
 from simlab.scenario.schema.fault_kinds import Site
 from simlab.scenario.schema.root import ScenarioSpec
 from simlab.world.conversation import SHORT_RESULT_TOKENS
 
 
-def build_plans(
-    spec: ScenarioSpec, listed: list[ListedTask], unsure: list[KeyPath], folder: Path
-) -> dict[str, Plan]:
+def build_plans(spec: ScenarioSpec, given: Given) -> dict[str, Plan]:
     names = Names(spec)
-    faults = Faults(spec.faults, names, folder)
+    faults = Faults(spec.faults, names, given.folder)
     fakes = Fakes(spec, names, faults)
-    workload = build_workload(spec, names, listed, unsure)
+    workload = build_workload(spec, names, given)
     if not spec.policies:
         raise SettingError(
             (), "no `policies`; add one, such as `policies: {low: {route: model@low}}`"
@@ -38,10 +37,14 @@ def build_plans(
                     ("expect", name, "cheaper_than"), unknown("policy", other, others)
                 )
 
+    is_shared = workload.arrivals is not None or any(
+        route.model.is_rate_limited for route in fakes.routes
+    )
     plans = {}
     for name, settings in spec.policies.items():
         path = ("policies", name)
-        policy = build_policy(settings, names, fakes, path)
+        routes = Routes(names, fakes, workload, settings.fallback, (*path, "fallback"))
+        policy = build_policy(settings, routes, given, path)
         person = Tool(
             name=PERSON,
             index=len(fakes.tools),
@@ -50,10 +53,14 @@ def build_plans(
             cost=policy.person.cost,
             idempotent=True,
             is_person=True,
+            pool=policy.person.pool,
             script=[],
             faults=[],
         )
         checks = fakes.checks if settings.checks.run is None else settings.checks.run
+        branches = routes.has_ensemble or any(
+            each.spawns or each.decomposition for each in workload.classes
+        )
         plans[name] = Plan(
             seed=spec.seed,
             workload=workload,
@@ -65,8 +72,39 @@ def build_plans(
             task_faults=faults.on(Site.TASK),
             compaction_faults=faults.on(Site.COMPACTION),
             policy=policy,
-            promises=build_promises(settings.promises, policy, (*path, "promises")),
+            promises=build_promises(settings.promises, routes, (*path, "promises")),
             horizon_requests=settings.horizon.requests,
             horizon_s=settings.horizon.time,
+            is_concurrent=branches or workload.arrivals is not None,
+            has_extras=is_shared or branches or routes.has_router,
+            models_used=sorted({route.model.name for route in routes.used.values()}),
         )
+        if settings.agent is not None:
+            _refuse_for_agents(workload, (*path, "agent"))
+        elif settings.router is not None:
+            plans[oracle_of(name)] = _with_perfect_router(plans[name])
     return plans
+
+
+def oracle_of(policy: str) -> str:
+    """The hidden twin of a policy with a router. No policy's own name can hold a line break."""
+    return f"{policy}\nwith a perfect router"
+
+
+def _with_perfect_router(plan: Plan) -> Plan:
+    policy = plan.policy
+    children = replace(policy.subagents, routing=replace(policy.subagents.routing, router=None))
+    routing = replace(policy.routing, router=None)
+    return replace(plan, policy=replace(policy, routing=routing, subagents=children))
+
+
+def _refuse_for_agents(workload: Workload, path: KeyPath) -> None:
+    if workload.arrivals is not None:
+        raise SettingError(
+            path, "your own agent runs one task at a time, so `arrivals` can't apply"
+        )
+    for each in workload.classes:
+        if each.spawns:
+            raise SettingError(
+                path, f"the class `{each.name}` has `spawns`, which only the reference loop does"
+            )

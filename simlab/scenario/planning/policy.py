@@ -3,49 +3,68 @@
 import math
 
 from simlab.plan import policy as plan
-from simlab.plan.fakes import Person, Route
+from simlab.plan.fakes import EFFORT_ORDER, Person
 from simlab.plan.plan import Promises
 from simlab.scenario.errors import KeyPath, SettingError
-from simlab.scenario.planning.fakes import Fakes, tier_rank
-from simlab.scenario.planning.names import EFFORT_ORDER, ONLY_EFFORT, Names
-from simlab.scenario.schema.policy import FallbackSpec, PolicySpec, PromisesSpec, ToolRulesSpec
+from simlab.scenario.planning.fakes import pool_of, tier_rank
+from simlab.scenario.planning.names import Names
+from simlab.scenario.planning.routes import Routes
+from simlab.scenario.planning.routing import build_child_routing, build_routing
+from simlab.scenario.planning.steering import build_steering
+from simlab.scenario.planning.workload import Given
+from simlab.scenario.schema.policy import (
+    FallbackSpec,
+    HandoffSpec,
+    PolicySpec,
+    PromisesSpec,
+    ToolRulesSpec,
+)
 
 
-def build_policy(spec: PolicySpec, names: Names, fakes: Fakes, path: KeyPath) -> plan.Policy:
+def build_policy(spec: PolicySpec, routes: Routes, given: Given, path: KeyPath) -> plan.Policy:
     if spec.route is None and spec.agent is None:
         raise SettingError(path, "needs a `route`, such as `model@low`, or an `agent`")
-    routes = [] if spec.route is None else spec.route.ladder or [str(spec.route.fixed)]
-    ladder = [
-        _rung(
-            fakes.route(route, (*path, "route")), spec.fallback, names, fakes, (*path, "fallback")
-        )
-        for route in routes
-    ]
-    limits, provider, progress = spec.limits, spec.provider, spec.progress
-    by_ladder = "attempts" not in limits.model_fields_set and spec.route and spec.route.ladder
+    names, limits, provider, progress = routes.names, spec.limits, spec.provider, spec.progress
     watches_progress = (
         min(limits.repeats, limits.steps_without_progress) < math.inf or progress.poll_backoff > 0
     )
+    held_back = {
+        names.source_index(name, (*path, "tools", "held_back")) for name in spec.tools.held_back
+    }
+    all_tools = (1 << len(names.tools) + (spec.clarify or len(names.tools) in held_back)) - 1
+    children = spec.subagents
     return plan.Policy(
-        ladder=ladder,
+        routing=build_routing(spec, routes, given, path),
+        subagents=plan.SubagentRules(
+            routing=build_child_routing(spec, routes, given, path),
+            attempts=float(children.attempts),
+            max_depth=children.max_depth,
+            max_fanout=children.max_fanout,
+            verify=children.verify,
+            share_budget=children.share_budget,
+            cancel=children.cancel,
+        ),
+        steering=build_steering(spec, routes, given, path),
+        reserve=spec.reserve,
         restart=spec.retry == "restart",
         limits=plan.Limits(
             steps=limits.steps,
             output_tokens=limits.output_tokens,
             time_s=limits.time,
             cost=limits.cost,
-            attempts=float(len(ladder) if by_ladder else limits.attempts),
             repeats=limits.repeats,
             steps_without_progress=limits.steps_without_progress,
             same_check=limits.same_check,
         ),
         deadline_s=limits.time if spec.interrupt else math.inf,
         tools=_tool_rules(spec, names, (*path, "tools")),
-        offered_tools=(1 << len(names.tools) + spec.clarify) - 1,
+        offered_tools=all_tools - sum(1 << tool for tool in held_back),
+        all_tools=all_tools,
         provider=plan.ProviderRules(
             retries=provider.retries,
             client_retries=provider.client_retries,
             backoff=plan.Backoff(provider.backoff, provider.max_backoff),
+            jitter=provider.jitter,
             classify=provider.classify,
             honour_retry_after=provider.honour_retry_after,
             timeout_s=provider.timeout,
@@ -65,22 +84,28 @@ def build_policy(spec: PolicySpec, names: Names, fakes: Fakes, path: KeyPath) ->
             rechecks=spec.checks.rechecks,
             unknown_passes=spec.checks.unknown == "pass",
         ),
-        compaction=_compaction_rules(spec, ladder),
+        compaction=_compaction_rules(spec, routes),
         on_empty=plan.OnEmpty[spec.on_empty.upper()],
         evidence_gate=spec.evidence_gate,
         metering=plan.Metering[spec.metering.upper()],
-        person=Person(spec.person.delay, spec.person.cost, spec.person.approval_rate),
-        handoff=None
-        if spec.handoff is None
-        else Person(spec.handoff.delay, spec.handoff.cost, 1.0),
+        person=_person("approvals", spec.person, spec.person.approval_rate),
+        handoff=None if spec.handoff is None else _person("handoffs", spec.handoff, 1.0),
     )
 
 
-def build_promises(spec: PromisesSpec, policy: plan.Policy, path: KeyPath) -> Promises:
-    for rung in policy.ladder:
-        for route in rung.routes:
-            if spec.tier is not None and route.model.tier < 0:
-                raise SettingError((*path, "tier"), f"the model `{route.model.name}` has no `tier`")
+def _person(name: str, spec: HandoffSpec, approval_rate: float) -> Person:
+    return Person(spec.delay, spec.cost, approval_rate, pool_of(name, spec.pool))
+
+
+def build_promises(spec: PromisesSpec, routes: Routes, path: KeyPath) -> Promises:
+    for route in routes.used.values():
+        if spec.tier is not None and route.model.tier < 0:
+            raise SettingError((*path, "tier"), f"the model `{route.model.name}` has no `tier`")
+    trivial = (
+        len(EFFORT_ORDER)
+        if spec.trivial_effort is None
+        else EFFORT_ORDER.index(spec.trivial_effort)
+    )
     return Promises(
         cost=spec.cost,
         steps=spec.steps,
@@ -91,42 +116,8 @@ def build_promises(spec: PromisesSpec, policy: plan.Policy, path: KeyPath) -> Pr
         repeats=spec.repeats,
         fallback_s=spec.fallback_time,
         tier=tier_rank(spec.tier),
+        trivial_effort=trivial,
     )
-
-
-def _rung(
-    route: Route, fallback: FallbackSpec | None, names: Names, fakes: Fakes, path: KeyPath
-) -> plan.Rung:
-    routes = [route]
-    if fallback is None:
-        return plan.Rung(routes, route.model.context_window)
-    for written in fallback.routes:
-        model, effort = names.model_and_effort(written, (*path, "routes"))
-        if effort is None and fallback.map_effort:
-            effort = _nearest_effort(route, model, names, fakes)
-        elif effort is None and route.effort == ONLY_EFFORT:
-            effort = fakes.route(model, (*path, "routes")).effort
-        other = fakes.route_at(model, effort or route.effort)
-        if fallback.min_tier is not None and other.model.tier < 0:
-            raise SettingError((*path, "min_tier"), f"the model `{model}` has no `tier`")
-        is_new = all(other is not earlier for earlier in routes)
-        if is_new and other.model.tier >= tier_rank(fallback.min_tier):
-            routes.append(other)
-    return plan.Rung(routes, min(each.model.context_window for each in routes))
-
-
-def _nearest_effort(route: Route, model: str, names: Names, fakes: Fakes) -> str:
-    theirs, ours = names.efforts[model], names.efforts[route.model.name]
-    if all(effort.lower() in EFFORT_ORDER for effort in [route.effort, *theirs]):
-        wanted = EFFORT_ORDER.index(route.effort.lower())
-        return min(
-            reversed(theirs), key=lambda effort: abs(EFFORT_ORDER.index(effort.lower()) - wanted)
-        )
-    if route.effort in theirs:
-        return route.effort
-    if len(ours) == 1:
-        return fakes.default_effort(model) or theirs[len(theirs) // 2]
-    return theirs[round(ours.index(route.effort) / (len(ours) - 1) * (len(theirs) - 1))]
 
 
 def _fallback_rules(spec: FallbackSpec | None) -> plan.FallbackRules | None:
@@ -137,9 +128,13 @@ def _fallback_rules(spec: FallbackSpec | None) -> plan.FallbackRules | None:
     return plan.FallbackRules(spec.sticky, float(spec.breaker.failures), spec.breaker.cooldown)
 
 
-def _compaction_rules(spec: PolicySpec, ladder: list[plan.Rung]) -> plan.CompactionRules | None:
+def _compaction_rules(spec: PolicySpec, routes: Routes) -> plan.CompactionRules | None:
     rules = spec.compaction
-    if rules is None or min(rules.at_tokens, *(rung.context_window for rung in ladder)) == math.inf:
+    if (
+        rules is None
+        or min(rules.at_tokens, *(route.model.context_window for route in routes.fakes.routes))
+        == math.inf
+    ):
         return None
     return plan.CompactionRules(
         rules.at_tokens, rules.at_window, rules.summary_tokens, rules.breaker
@@ -154,7 +149,9 @@ def _tool_rules(spec: PolicySpec, names: Names, path: KeyPath) -> list[plan.Tool
     for name, own in spec.tools.per_tool.items():
         tool = names.tool(name, (*path, "per_tool", name))
         changes[tool] |= {key: getattr(own, key) for key in own.model_fields_set}
-    for_person = ToolRulesSpec(permission="allow" if spec.clarify else "deny")
+    for_person = ToolRulesSpec(
+        permission="allow" if spec.clarify or spec.tools.held_back else "deny"
+    )
     return [
         plan.ToolRules(
             permission=plan.Permission[rules.permission.upper()],

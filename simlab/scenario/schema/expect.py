@@ -51,6 +51,16 @@ class ExpectSpec(Spec):
     first_attempt_rate: Rate = None
     test_pass_rate: Rate = None
     handoff_rate: Rate = None
+    misrouting_rate: Rate = None
+    mean_at_k: Rate = None
+    pass_at_k: Rate = None
+    vote_at_k: Rate = None
+    heavy_mean: Rate = None
+    heavy_pass: Rate = None
+    children_per_run: Count = None
+    throttled_per_run: Count = None
+    throughput_per_minute: Count = None
+    queue_mean: Time = None
     retries_per_run: Count = None
     model_calls_per_run: Count = None
     tool_calls_per_run: Count = None

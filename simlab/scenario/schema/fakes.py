@@ -19,6 +19,7 @@ from simlab.scenario.schema.values import (
     Money,
     Named,
     Names,
+    OrText,
     PositiveCount,
     Probability,
     Spec,
@@ -28,7 +29,6 @@ from simlab.scenario.schema.values import (
     TokenCount,
     Tokens,
     choice,
-    or_short_form,
     read_probability,
 )
 
@@ -112,6 +112,28 @@ class EffortSpec(Spec):
     """How much more a harder task takes. The mean at difficulty 0 is unchanged."""
 
 
+class RateLimitsSpec(Spec):
+    requests_per_minute: CountLimit = math.inf
+    """A bucket that refills evenly. Beyond it, a 429 with a wait hint."""
+    tokens_per_minute: CountLimit = math.inf
+    """Likewise, for input and output together."""
+    concurrency: CountLimit = math.inf
+    """Calls under way at once. Others queue."""
+    count_refused: bool = True
+    """Refused requests use up `requests_per_minute` too, as at OpenAI."""
+
+
+class DeliberationSpec(Spec):
+    """The defaults are fitted to published results of heavy thinking."""
+
+    picks_right: Probability = 0.3
+    """Chance of going with a right minority."""
+    derives: Probability = 0.02
+    """Chance of a right answer that no thinker had."""
+    spoils: Probability = 0.02
+    """Chance of going with a wrong minority against a right majority."""
+
+
 class ModelSpec(EffortSpec):
     """The settings of an effort can also stand on the model, for all of its efforts."""
 
@@ -121,7 +143,7 @@ class ModelSpec(EffortSpec):
     """Independent of effort."""
     aliases: Names = Field(default_factory=list)
     """Other names that your own agent may request it by; `*` matches any text."""
-    price: Annotated[PriceSpec, or_short_form(PriceSpec, str)] = Field(default_factory=PriceSpec)
+    price: Annotated[PriceSpec, OrText()] = Field(default_factory=PriceSpec)
     """Rates, or a model name to look up."""
     efforts: Annotated[
         Named[EffortSpec],
@@ -141,7 +163,11 @@ class ModelSpec(EffortSpec):
     """Counted from the start of the last request that used the entry."""
     cache_min_tokens: TokenCount = 1024
     """A shorter prefix is not cached."""
-    script: list[Annotated[TurnSpec, or_short_form(TurnSpec, str)]] = Field(default_factory=list)
+    rate_limits: RateLimitsSpec = Field(default_factory=RateLimitsSpec)
+    """Shared by the runs of a replication, or without `arrivals` by the branches of a run."""
+    deliberation: DeliberationSpec = Field(default_factory=DeliberationSpec)
+    """Its skill as the deliberator of heavy thinking."""
+    script: list[Annotated[TurnSpec, OrText()]] = Field(default_factory=list)
     """Exact turns for each run. Then the profile takes over, if it has an `accuracy`."""
 
 
@@ -156,9 +182,9 @@ class ToolSpec(ToolBindingSpec):
     """Of each try, failed ones included."""
     idempotent: bool = False
     """Safe to repeat. Only such tools are retried; the others' effects are recorded."""
-    script: list[Annotated[ResultSpec, or_short_form(ResultSpec, str)]] = Field(
-        default_factory=list
-    )
+    pool: CountLimit = math.inf
+    """Tries under way at once. Others queue."""
+    script: list[Annotated[ResultSpec, OrText()]] = Field(default_factory=list)
     """Exact results of the first tries in each run."""
 
 
@@ -171,13 +197,13 @@ class CheckSpec(CheckBindingSpec):
     """Of each run of the check."""
     cost: Cost = ZERO
     """Of each run of the check."""
+    pool: CountLimit = math.inf
+    """Runs of the check under way at once. Others queue."""
     tests: PositiveCount = 1
     """Tests in the check."""
     partial_credit: Probability = 0.0
     """Share of the other tests that a wrong answer passes when one has failed."""
-    script: list[Annotated[VerdictSpec, or_short_form(VerdictSpec, str)]] = Field(
-        default_factory=list
-    )
+    script: list[Annotated[VerdictSpec, OrText()]] = Field(default_factory=list)
     """Exact verdicts of its first runs."""
 
 

@@ -3,10 +3,20 @@
 import math
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field
 
 from simlab.scenario.schema.fakes import Tier
 from simlab.scenario.schema.own_code import AgentSpec
+from simlab.scenario.schema.routing import (
+    CeilingSpec,
+    DownshiftSpec,
+    EffortName,
+    EscalationSpec,
+    FloorSpec,
+    RouterSpec,
+    RouteSpec,
+    SubagentsSpec,
+)
 from simlab.scenario.schema.values import (
     ZERO,
     Cost,
@@ -16,6 +26,7 @@ from simlab.scenario.schema.values import (
     MoneyLimit,
     Named,
     Names,
+    OrText,
     PositiveCount,
     Probability,
     RetryCount,
@@ -25,7 +36,6 @@ from simlab.scenario.schema.values import (
     TimeLimit,
     TimeOrNever,
     choice,
-    or_short_form,
 )
 
 RECOMMENDED: dict[str, Any] = {
@@ -45,32 +55,14 @@ RECOMMENDED: dict[str, Any] = {
         "keep_pointer": True,
         "idempotency_keys": True,
     },
-    "provider": {"retries": 3, "backoff": "1s", "idle_timeout": "60s"},
+    "provider": {"retries": 3, "backoff": "1s", "jitter": "25%", "idle_timeout": "60s"},
+    "subagents": {"max_depth": 3, "max_fanout": 16},
     "progress": {"poll_allowance": "15m", "poll_backoff": "10s", "max_poll_backoff": "2m"},
     "checks": {"rechecks": 1},
     "compaction": {"breaker": 2},
     "on_empty": "lower_effort",
     "evidence_gate": True,
 }
-
-
-class RouteSpec(Spec):
-    fixed: Text | None = None
-    """One route for every attempt. A bare route is short for this."""
-    ladder: Names = Field(default_factory=list)
-    """One route for each attempt; the last serves all later ones."""
-
-    @classmethod
-    def expand(cls, data: Any) -> Any:
-        if isinstance(data, list):
-            raise ValueError("for several routes, write `{ladder: [...]}`")
-        return data if isinstance(data, dict) else {"fixed": data}
-
-    @model_validator(mode="after")
-    def _has_one_form(self) -> "RouteSpec":
-        if bool(self.fixed) == bool(self.ladder):
-            raise ValueError("write `model@effort`, or `{ladder: [...]}` with at least one route")
-        return self
 
 
 class LimitsSpec(Spec):
@@ -83,7 +75,7 @@ class LimitsSpec(Spec):
     cost: MoneyLimit = math.inf
     """Models, tools, checks and people."""
     attempts: CountLimit = 3
-    """By default the ladder's length, or 3 without a ladder."""
+    """By default the ladder's length, or 3 without one, plus one for each escalation move."""
     repeats: CountLimit = math.inf
     """Times that one call may be made with no progress, within an attempt."""
     steps_without_progress: CountLimit = math.inf
@@ -116,6 +108,8 @@ class ToolsSpec(ToolRulesSpec):
     """Tools that need a person's approval."""
     deny: Names = Field(default_factory=list)
     """Tools that are refused."""
+    held_back: Names = Field(default_factory=list)
+    """Tools that are offered only after the `gather` move. May include `person`."""
     per_tool: Named[ToolRulesSpec] = Field(default_factory=dict)
     """Any of the settings above, for one tool."""
 
@@ -129,6 +123,8 @@ class ProviderSpec(Spec):
     """Wait before the first retry; it doubles each time."""
     max_backoff: TimeLimit = math.inf
     """The longest such wait. A provider's hint outranks it."""
+    jitter: Probability = 0.0
+    """Each wait is longer by a random share, up to this."""
     classify: bool = True
     """Don't retry what can't succeed: a spent quota, bad credentials, a 400."""
     honour_retry_after: bool = True
@@ -199,6 +195,8 @@ class HandoffSpec(Spec):
     """How long the person takes."""
     cost: Cost = ZERO
     """Each time."""
+    pool: CountLimit = math.inf
+    """How many people there are. Requests beyond them queue."""
 
 
 class PersonSpec(HandoffSpec):
@@ -225,6 +223,8 @@ class PromisesSpec(Spec):
     """On a weaker model without trying the one that failed; for `route_fidelity`."""
     tier: Tier | None = None
     """The lowest tier that may serve a call; for `route_fidelity`."""
+    trivial_effort: EffortName | None = None
+    """The highest for a first attempt at trivial work; for `route_fidelity`."""
 
 
 class HorizonSpec(Spec):
@@ -237,8 +237,24 @@ class HorizonSpec(Spec):
 class PolicySpec(AgentSpec):
     description: Text | None = None
     """For readers."""
-    route: Annotated[RouteSpec | None, or_short_form(RouteSpec, str)] = None
-    """`model@effort`, `model`, or `{ladder: [...]}`."""
+    route: Annotated[RouteSpec | None, OrText()] = None
+    """`model@effort`, `model`, `tier@effort`, or one of the longer forms."""
+    router: Switchable[RouterSpec] = None
+    """Makes the choice among routes cost something, err and fail."""
+    floor: Switchable[FloorSpec] = None
+    """Sensitive tasks never get less than this, whatever the router says."""
+    ceiling: Switchable[CeilingSpec] = None
+    """Trivial tasks don't start on more than this. The floor wins."""
+    escalation: EscalationSpec = Field(default_factory=EscalationSpec)
+    """What to do next, by the kind of failure seen. With no move left, the run stops."""
+    downshift: Switchable[DownshiftSpec] = None
+    """A cheaper route for when the budget runs low."""
+    subagent_defaults: Named[Annotated[RouteSpec, OrText()]] = Field(default_factory=dict)
+    """Routes of children, by role."""
+    subagents: SubagentsSpec = Field(default_factory=SubagentsSpec)
+    """How children are run."""
+    reserve: bool = True
+    """A call waits while those in flight could use up the cost or token limit."""
     controls: Annotated[Literal["recommended", "none"], choice("recommended", "none")] = "none"
     """`recommended` turns on a sound set of limits and guards. Explicit settings win."""
     retry: Annotated[Literal["continue", "restart"], choice("continue", "restart")] = "continue"

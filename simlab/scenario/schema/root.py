@@ -15,7 +15,8 @@ from simlab.scenario.schema.policy import (
     RECOMMENDED,
     PolicySpec,
 )
-from simlab.scenario.schema.values import Named, Names, Spec, Text, one_or_many
+from simlab.scenario.schema.routing import RouteSpec
+from simlab.scenario.schema.values import Named, Names, OrText, Spec, Text, one_or_many
 from simlab.scenario.schema.workload import RunCount, WorkloadSpec
 from simlab.scenario.unsure import Unsure
 
@@ -58,6 +59,8 @@ class ScenarioSpec(Spec):
     """What goes wrong, and when."""
     defaults: PolicySpec = Field(default_factory=PolicySpec)
     """Merged under every policy."""
+    subagent_defaults: Named[Annotated[RouteSpec, OrText()]] = Field(default_factory=dict)
+    """Short for the same key under `defaults`."""
     policies: Named[PolicySpec] = Field(default_factory=dict)
     """The loops to compare, by name."""
     expect: Named[ExpectSpec] = Field(default_factory=dict)
@@ -83,6 +86,8 @@ def _with_defaults(data: Data) -> Data:
     policies, defaults = data.get("policies"), data.get("defaults")
     if not isinstance(policies, dict):
         return data
+    if "subagent_defaults" in data:
+        defaults = merge({"subagent_defaults": data["subagent_defaults"]}, defaults or {})
     merged = {}
     for name, own in policies.items():
         policy = _inherit(defaults or {}, {} if own is None else own, ("policies", name))

@@ -9,6 +9,7 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    GetJsonSchemaHandler,
     PlainValidator,
     WithJsonSchema,
     model_validator,
@@ -35,7 +36,7 @@ _BETWEEN = {
 _NUMBER = {"anyOf": [_SCALAR, _BETWEEN]}
 _DISTRIBUTION = {
     "type": "object",
-    "properties": dict.fromkeys(["median", "sigma", "p95"], _NUMBER)
+    "properties": dict.fromkeys(["median", "sigma", "p95", "exponential"], _NUMBER)
     | {"samples": {"type": "array", "items": _SCALAR, "minItems": 1}},
     "additionalProperties": False,
 }
@@ -121,9 +122,13 @@ def _quantity(parse: Parser) -> Callable[[Any], Quantity]:
             return Quantity(scalar(value))
         forms = "`{median, sigma}`, `{median, p95}` or `{samples: [...]}`"
         for key in value:
-            if key not in ("median", "sigma", "p95", "samples"):
+            if key not in ("median", "sigma", "p95", "samples", "exponential"):
                 hint = _unknown_key(key, ["median", "sigma", "p95", "samples", "between"])
                 raise SettingError((key,), hint)
+        if value.keys() == {"exponential"}:
+            quantity = Quantity(part(scalar, value, "exponential"))
+            quantity.is_exponential = True
+            return quantity
         if value.keys() == {"samples"}:
             if not isinstance(value["samples"], list) or not value["samples"]:
                 raise SettingError(("samples",), "expected a list of at least one value")
@@ -168,8 +173,8 @@ def _import_path(value: Any) -> str:
     return _name(value)
 
 
-def choice(*options: str) -> BeforeValidator:
-    """One of some words, in any letter case and with hyphens or underscores."""
+def one_of(options: tuple[str, ...]) -> Callable[[Any], str]:
+    """In any letter case, and with hyphens or underscores."""
 
     def read(value: Any) -> str:
         word = _name(value).lower().replace("-", "_")
@@ -177,7 +182,11 @@ def choice(*options: str) -> BeforeValidator:
             raise ValueError(unknown("value", value, options))
         return word
 
-    return BeforeValidator(read)
+    return read
+
+
+def choice(*options: str) -> BeforeValidator:
+    return BeforeValidator(one_of(options))
 
 
 def _switch(value: Any) -> Any:
@@ -207,6 +216,9 @@ Difficulty = Annotated[
 Amount = Annotated[float, PlainValidator(_unsure(units.count)), _typed("number", _NUMBER)]
 Money = Annotated[float, PlainValidator(_unsure(units.money)), _typed("USD", _NUMBER)]
 Duration = Annotated[float, PlainValidator(_unsure(units.duration)), _typed("duration", _NUMBER)]
+Rate = Annotated[
+    float, PlainValidator(_unsure(within(units.per_second, 1e-9))), _typed("rate", _NUMBER)
+]
 Volume = Annotated[float, PlainValidator(units.monthly_volume), _typed("volume", _SCALAR)]
 TokenCount = Annotated[int, _whole(0, 1e9), _typed("count", _NUMBER)]
 RetryCount = Annotated[int, _whole(0, 100), _typed("count", _NUMBER)]
@@ -254,6 +266,8 @@ Switchable = Annotated[
 ZERO = Quantity(0.0)
 
 
-def or_short_form(spec: type[Spec], short: Any) -> BeforeValidator:
-    """Tells editors about the short form that `spec.expand` accepts."""
-    return BeforeValidator(lambda value: value, json_schema_input_type=spec | short)
+class OrText:
+    """Tells editors that a mapping has a short form, which its `expand` accepts."""
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: GetJsonSchemaHandler) -> Any:
+        return {"anyOf": [handler(schema), {"type": "string"}]}

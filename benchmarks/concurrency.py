@@ -1,0 +1,52 @@
+"""The SimPy driver's speed. Usage: python concurrency.py BENCH_FOLDER
+
+The folder holds `reference.yaml`, and `plain_simpy.py`, which models it by hand.
+"""
+
+import runpy
+import sys
+import time
+from pathlib import Path
+from statistics import median
+
+import simlab
+
+
+def seconds_per_call(scenario, **options):
+    started = time.process_time()
+    result = simlab.run(scenario, workers=1, **options)
+    return (time.process_time() - started) / sum(p.model_calls for p in result.policies.values())
+
+
+def plain_seconds_per_call(plain):
+    started = time.process_time()
+    calls = sum(
+        plain["simulate"](rungs, 5000)["model_calls"] for rungs in plain["POLICIES"].values()
+    )
+    return (time.process_time() - started) / calls
+
+
+def main():
+    folder = Path(sys.argv[1])
+    reference, plain = (
+        simlab.load(folder / "reference.yaml"),
+        runpy.run_path(folder / "plain_simpy.py"),
+    )
+    ratios = [
+        plain_seconds_per_call(plain) / seconds_per_call(reference, tasks=10_000, driver="simpy")
+        for _ in range(3)
+    ]
+    print(f"the SimPy driver is {median(ratios):.2f}x plain SimPy")
+
+    def at_once(workers):
+        arrivals = {"workers": workers, "replications": 1}
+        return seconds_per_call(
+            reference.with_settings({"workload.arrivals": arrivals}), tasks=30_000
+        )
+
+    ratios = [at_once(10_000) / at_once(100) for _ in range(3)]
+    print(f"10,000 concurrent runs take {median(ratios):.2f}x the time per call of 100")
+
+
+if __name__ == "__main__":
+    main()

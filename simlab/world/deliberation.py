@@ -1,0 +1,71 @@
+"""Votes among answers, and what a deliberator makes of them."""
+
+import math
+from typing import cast
+
+from simlab.plan.fakes import Model
+from simlab.world import chance
+from simlab.world.ledger import Tallies
+from simlab.world.operations import Answer, ModelCall, Reply
+from simlab.world.scene import Scene
+
+
+def by_frequency(replies: list[Reply]) -> list[Reply]:
+    """The most frequent answer's replies first. Ties keep their order, so shuffle beforehand."""
+    groups: dict[int, list[Reply]] = {}
+    for reply in replies:
+        groups.setdefault(reply.fingerprint, []).append(reply)
+    return [reply for group in sorted(groups.values(), key=len, reverse=True) for reply in group]
+
+
+def _answer(reply: Reply) -> Answer:
+    answer = cast(ModelCall, reply).answer
+    assert answer is not None
+    return answer
+
+
+def _count_right(replies: list[Reply]) -> int:
+    return sum(1 for reply in replies if _answer(reply).flaw is None)
+
+
+def deliberate(scene: Scene, model: Model, candidates: list[Reply], kept: float) -> Answer | None:
+    """The candidate that it goes with, or None for a right answer of its own.
+
+    `kept` is the share of the reasoning that it can read. With none, it can only count votes.
+    """
+    ranked = [_answer(reply) for reply in by_frequency(candidates)]
+    majority = ranked[0]
+    right = [answer for answer in ranked if answer.flaw is None]
+    wrong = [answer for answer in ranked if answer.flaw is not None]
+    # Luck lasts as it does for attempts: asking again seldom changes the deliberator's mind.
+    workload = scene.plan.workload
+    lasting = chance.normal(scene.task.key, chance.DELIBERATION, model.key)
+    own = chance.normal(scene.attempt_key, chance.DELIBERATION, model.key)
+    weight = workload.attempt_weight
+    luck = math.sqrt(max(0.0, 1.0 - weight * weight)) * lasting + weight * own
+    if majority.flaw is None:
+        return wrong[0] if wrong and -luck < model.spoils_below else majority
+    if scene.task.task_class.is_preference or kept <= 0.0:
+        return majority
+    if chance.uniform(scene.attempt_key, chance.DELIBERATION, 0) >= kept:
+        return majority
+    if right:
+        return right[0] if luck < model.picks_right_below else majority
+    has_the_facts = any(answer.had_the_facts for answer in wrong)
+    return None if has_the_facts and luck < model.derives_below else majority
+
+
+def tally_thinkers(tallies: Tallies, k: int, replies: list[Reply]) -> None:
+    """A trajectory that gave no answer counts as a wrong one."""
+    right = _count_right(replies)
+    tallies.ensembles += 1
+    tallies.thinkers_right += right / k
+    tallies.ensembles_with_right += 1 if right else 0
+    tallies.votes_right += _count_right(by_frequency(replies)[:1])
+
+
+def tally_deliberations(tallies: Tallies, asked: int, replies: list[Reply]) -> None:
+    right = _count_right(replies)
+    tallies.heavy_ensembles += 1
+    tallies.heavy_right += right / asked
+    tallies.heavy_with_right += 1 if right else 0
