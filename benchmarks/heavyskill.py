@@ -1,7 +1,8 @@
 """How well heavy thinking is simulated, judged on published results (HeavySkill, arXiv 2605.02396).
 
 Each row gives Mean@K and Pass@K, which fix accuracy and correlation. Clustering and the
-deliberator's skill are fitted on the other benchmarks' rows. Usage: python heavyskill.py DATA_FOLDER
+deliberator's skill are fitted on the other benchmarks' rows.
+Usage: python heavyskill.py DATA_FOLDER
 """
 
 import csv

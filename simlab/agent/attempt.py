@@ -5,14 +5,14 @@ from typing import final
 
 from mypy_extensions import mypyc_attr
 
+from simlab.agent import tools
 from simlab.agent.budget import Budget
 from simlab.agent.calls import ModelCaller
 from simlab.agent.compaction import Compactor
 from simlab.agent.delegation import Delegation, MakeChild
 from simlab.agent.progress import ProgressGuard
 from simlab.agent.steering import Pilot
-from simlab.agent.tools import call_tool
-from simlab.plan.policy import OnEmpty
+from simlab.plan.policy import OnEmpty, Permission
 from simlab.plan.routing import Rung
 from simlab.world.conversation import Conversation
 from simlab.world.operations import Operation, Reply, Says, Status, Stop, ToolResult
@@ -60,7 +60,7 @@ class Attempt:
             self._answered_calls = set()
 
     def run(self) -> Generator[Operation, None, Reply | None]:
-        world, history = self._world, self._history
+        world, budget, models, history = self._world, self._budget, self._models, self._history
         while self._may_go_on():
             if self._is_steered:
                 self._routes = self._crew.pilot.for_step(self._rung, self._steps, history).routes
@@ -69,29 +69,53 @@ class Attempt:
                 yield from self._compact(self._compactor)
                 if self.stop is not Stop.NONE:
                     break
-            reply = yield from self._models.request(self._routes, history, self._efforts_down, 0)
-            if reply is None:
-                self.stop = self._models.stop
-                break
+
+            reply = models.send_at_once(self._routes[0], history, self._efforts_down)
+            if reply is not None:
+                yield reply
+                budget.count_reply(reply)
+            if reply is None or reply.says is Says.ERROR:
+                reply = yield from models.request(
+                    self._routes, history, self._efforts_down, 0, reply
+                )
+                if reply is None:
+                    self.stop = models.stop
+                    break
             history.add_reply(reply)
-            if reply.says is Says.TOOL_CALL:
-                self._efforts_down = 0
-                result = yield from call_tool(world, self._budget, reply, history)
-                wait_s = self._after_result(reply.signature, result)
-                if wait_s > 0.0:
-                    pause = world.pause(wait_s, "waiting for a job")
-                    pause.give_up_at(self._budget.deadline_s)
-                    yield pause
-            elif reply.says is Says.ANSWER or self._takes_as_answer(reply):
+            if reply.says is Says.ANSWER or self._takes_as_answer(reply):
                 return reply
-            elif reply.says is Says.DELEGATES:
-                delegation = Delegation(world, self._budget, self._crew.make_child)
-                self.stop = yield from delegation.run(reply.route, history)
-                if self._guard is not None:
-                    self._guard.after_progress()
-            else:
-                self._after_useless_reply(reply)
+            if reply.says is not Says.TOOL_CALL:
+                yield from self._after_other_reply(reply)
+                continue
+
+            self._efforts_down = 0
+            rules = world.plan.policy.tools[reply.tool]
+            is_allowed = rules.permission is Permission.ALLOW
+            if not (is_allowed or (yield from tools.get_permission(world, budget, rules, reply))):
+                history.add_refusal(reply)
+                self._after_result(reply.signature, None)
+                continue
+            result = tools.start_try(world, budget, rules, reply)
+            yield result
+            budget.count_cost(result)
+            if tools.has_failed(result):
+                result = yield from tools.retry(world, budget, rules, reply, result)
+            history.add_result(result, rules.max_result_tokens, rules.keep_pointer)
+            wait_s = self._after_result(reply.signature, result)
+            if wait_s > 0.0:
+                pause = world.pause(wait_s, "waiting for a job")
+                pause.give_up_at(budget.deadline_s)
+                yield pause
         return None
+
+    def _after_other_reply(self, reply: Reply) -> Generator[Operation, None, None]:
+        if reply.says is not Says.DELEGATES:
+            self._after_useless_reply(reply)
+            return
+        delegation = Delegation(self._world, self._budget, self._crew.make_child)
+        self.stop = yield from delegation.run(reply.route, self._history)
+        if self._guard is not None:
+            self._guard.after_progress()
 
     def _may_go_on(self) -> bool:
         if self.stop is Stop.NONE and self._guard is not None:
@@ -106,7 +130,7 @@ class Attempt:
             return
         models = self._models
         summary = yield from models.request(
-            self._routes, self._history, 0, compactor.summary_tokens
+            self._routes, self._history, 0, compactor.summary_tokens, None
         )
         if summary is None:
             self.stop = models.stop

@@ -29,25 +29,36 @@ class ModelCaller:
         self._budget = budget
         self._fallback = None if rules is None else Fallback(rules, policy.provider)
 
+    def send_at_once(
+        self, route: Route, conversation: Conversation, efforts_down: int
+    ) -> Reply | None:
+        """The first try, unless a control has a say before it. It needs no costly generator."""
+        budget = self._budget
+        if self._fallback is not None or budget.is_spoken_for():
+            return None
+        if budget.before_call(self._world.now) is not Stop.NONE:
+            return None
+        return self._send(route, conversation, efforts_down, 0)
+
     def request(
         self,
         routes: list[Route],
         conversation: Conversation,
         efforts_down: int,
         summary_tokens: int,
+        failed_first_try: Reply | None,
     ) -> Generator[Operation, None, Reply | None]:
-        world, fallback = self._world, self._fallback
+        world, fallback, reply = self._world, self._fallback, failed_first_try
         if self.floor is not None:
-            routes = list(
-                {self.floor[each.index].index: self.floor[each.index] for each in routes}.values()
-            )
+            raised = [self.floor[route.index] for route in routes]
+            routes = list({route.index: route for route in raised}.values())
         if fallback is not None:
             routes = fallback.order(routes, world.now)
         self.stop = Stop.PROVIDER_ERROR
         for position in range(len(routes)):
             route = routes[position]
             is_last = position == len(routes) - 1
-            retries: Retries | None = None
+            retries = Retries(self._policy.provider)
             delay = 0.0 if fallback is None else fallback.not_before(route) - world.now
             while delay < math.inf:
                 if delay > 0.0:
@@ -55,27 +66,27 @@ class ModelCaller:
                         self.stop = Stop.TIME_LIMIT
                         break
                     yield world.pause(delay, "back-off")
-                if self._budget.is_spoken_for():
-                    yield from self._wait_for_reservations()
-                self.stop = self._budget.before_call(world.now)
-                if self.stop is not Stop.NONE:
-                    return None
-
-                reply = self._send(route, conversation, efforts_down, summary_tokens)
-                yield reply
-                self._budget.count_reply(reply)
+                if reply is None:
+                    if self._budget.is_spoken_for():
+                        yield from self._wait_for_reservations()
+                    self.stop = self._budget.before_call(world.now)
+                    if self.stop is not Stop.NONE:
+                        return None
+                    reply = self._send(route, conversation, efforts_down, summary_tokens)
+                    yield reply
+                    self._budget.count_reply(reply)
                 if reply.says is not Says.ERROR:
                     if fallback is not None:
                         fallback.after_reply(route)
                     return reply
 
                 self.stop = self._stop_for(reply)
-                retries = retries or Retries(self._policy.provider)
                 next_delay = retries.delay_after(reply)
                 if fallback is not None:
                     fallback.after_failure(route, reply)
-                    if not is_last and fallback.is_open(route, world.now):
-                        break
+                reply = None
+                if fallback is not None and not is_last and fallback.is_open(route, world.now):
+                    break
                 delay = math.inf if next_delay is None else self._jittered(next_delay)
             if fallback is not None and not is_last:
                 fallback.after_leaving(route)

@@ -7,8 +7,11 @@ import numpy as np
 
 from simlab.analysis import intervals
 from simlab.analysis.intervals import ALPHA, Bounds, Estimate, Floats
+from simlab.drivers.batch import EXTRA_COLUMNS
 from simlab.engine.batches import Columns
 from simlab.scenario.unsure import DRAWS
+
+_EXTRAS = {name for name, _ in EXTRA_COLUMNS}
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,8 @@ class Sample:
 
     def estimate(self, name: str, alpha: float = ALPHA) -> Estimate:
         metric = METRICS[name]
+        if isinstance(metric, Ratio) and metric.numerator in _EXTRAS - self.columns.keys():
+            return Estimate(0.0, 0.0, 0.0) if metric.denominator == "runs" else Estimate()
         if isinstance(metric, LatencyQuantile):
             by_unit = self.columns["seconds"].reshape(self.units, -1)
             value, noise = intervals.quantile_bounds(by_unit, metric.share, alpha)
@@ -153,5 +158,6 @@ class Sample:
         if name == "busy_minutes" and self._shares_capacity:
             sums = (columns["arrived"] + columns["seconds"]).reshape(groups, -1).max(axis=1) / 60
         else:
-            sums = column(columns, name).reshape(groups, -1).sum(axis=1, dtype=float)
+            values = column(columns, name).astype(float, copy=False)
+            sums = values if len(values) == groups else values.reshape(groups, -1).sum(axis=1)
         return np.asarray(sums)

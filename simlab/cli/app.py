@@ -1,5 +1,6 @@
 """The `simlab` command."""
 
+import gc
 import os
 import sys
 from typing import Annotated
@@ -49,6 +50,7 @@ def _root(
 def main(arguments: list[str] | None = None) -> None:
     # Nothing here multiplies matrices, and idle BLAS threads spin for a while.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(20_000)  # The default spends a tenth of start-up looking for garbage.
     try:
         app(arguments, prog_name="simlab")
     except ScenarioError as error:

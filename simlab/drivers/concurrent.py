@@ -12,7 +12,7 @@ from simlab.plan.fakes import Pool
 from simlab.plan.workload import Arrivals
 from simlab.world import chance
 from simlab.world.buckets import Fleet
-from simlab.world.operations import Operation, Wait
+from simlab.world.operations import Operation, Stop, Wait
 from simlab.world.world import World
 
 Events = Generator[simpy.Event, Any, None]
@@ -73,6 +73,8 @@ class _Run:
                     yield from self._await(operation, operation.signal)
                     continue
                 if operation.pool is not None:
+                    if world.stop is Stop.NONE:  # The horizon ends a run, not its handoff.
+                        operation.give_up_at(world.plan.horizon_s)
                     request = self._request(operation.pool)
                     yield from self._queue(world, operation, request)
                 yield self._timeout(operation.wake_at)
@@ -105,7 +107,7 @@ class _Run:
             if operation.deadline == math.inf
             else request | self._timeout(operation.deadline)
         )
-        if request.triggered:
+        if request.triggered and self._now(operation.started) < operation.deadline:
             world.start_late(operation, self._now(operation.started))
         else:
             world.never_started(operation, operation.deadline)

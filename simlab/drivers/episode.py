@@ -24,10 +24,11 @@ def served(
         if commons.is_runaway or not world.within_horizon(operation):
             commons.is_runaway = True
             return
-        operation.give_up_at(horizon_s)
+        if operation.wake_at > horizon_s:
+            operation.give_up_at(horizon_s)
         yield operation
         world.settle(operation)
-        if operation.cut_short and operation.wake_at >= horizon_s:
+        if operation.wake_at >= horizon_s and operation.cut_short:
             commons.is_runaway = True
             return
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum, auto
-from typing import Final
+from typing import Any, Final
 
 from simlab.plan.faults import Effect, Fault
 from simlab.plan.quantity import Quantity
@@ -27,7 +27,7 @@ class Cue:
     effect: Effect | None
     tool: int
     signature: int  # A hash of the tool and its arguments; 0 asks for the next missing result.
-    arguments: object
+    arguments: Any
     delay: float
     tokens: int
     reasoning_tokens: int

@@ -1,6 +1,6 @@
 """The parts of a report that only some scenarios have."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 from simlab.analysis.analysis import Analysis
 from simlab.analysis.intervals import Estimate
@@ -9,7 +9,7 @@ from simlab.report.formats import bullets, percent, seconds, table, usd, with_in
 _Show = Callable[[Estimate], str]
 
 
-def _metric_table(analysis: Analysis, title: str, columns: dict[str, tuple[str, _Show]]) -> str:
+def _metric_table(analysis: Analysis, title: str, columns: Mapping[str, tuple[str, _Show]]) -> str:
     """Of the policies for which the first metric is defined."""
     first = next(iter(columns.values()))[0]
     rows = [

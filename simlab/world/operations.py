@@ -122,7 +122,9 @@ class Operation:
         self._uncut_end = 0.0
 
     def give_up_at(self, deadline: float) -> None:
-        self.deadline = min(self.deadline, max(deadline, self.started))
+        if deadline > self.deadline or deadline == math.inf:
+            return
+        self.deadline = max(deadline, self.started)
         if self.deadline < self.wake_at:
             if not self.cut_short:
                 self._uncut_end = self.wake_at

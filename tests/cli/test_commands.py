@@ -15,7 +15,9 @@ def test_json_has_every_metric_with_its_interval(cli):
     policy = printed.json["policies"]["ladder"]
     assert (printed.status, printed.err, policy["runs"]) == (0, "", 100)
     for name in METRICS:
-        assert policy[name]["low"] <= policy[name]["value"] <= policy[name]["high"]
+        low, value, high = (policy[name][part] for part in ("low", "value", "high"))
+        is_optional = name.endswith("_at_k") or name.startswith(("heavy", "misrouting", "through"))
+        assert (low, value, high) == (None,) * 3 if is_optional else low <= value <= high
     assert sum(policy["stop_reasons"].values()) == 100
     assert sum(policy["failure_classes"].values()) == round(
         100 - 100 * policy["success_rate"]["value"]

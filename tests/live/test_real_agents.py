@@ -104,7 +104,7 @@ def test_the_heavy_thinking_example_deliberates_as_the_reference_loop_does():
     skill = {"picks_right": 1, "derives": 0, "spoils": 0}
     settings = {
         "models.solver.deliberation": skill,
-        "workload.correlation": {"task": 0},
+        "workload.correlation": {"task": 0, "model": 0},
         "workload.classes.problem.share": 1,
         "models.solver.accuracy": 0.3,
     }

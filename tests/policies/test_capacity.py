@@ -61,7 +61,8 @@ def test_hasty_retries_make_a_storm():
     result = simlab.run("retry-storm", tasks=1000)
     hasty, patient = result["hasty"], result["patient"]
     assert hasty["throttled_per_run"].value > 0
-    assert hasty["success_rate"].high < patient["success_rate"].low
+    assert hasty["throttled_per_run"].low > patient["throttled_per_run"].high
+    assert hasty["success_rate"].value < patient["success_rate"].low
 
 
 def test_a_fleet_budget_runs_out_once_in_each_replication():

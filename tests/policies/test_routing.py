@@ -171,7 +171,7 @@ def test_a_task_that_is_too_big_is_decomposed():
     run = simulate(data, settings={"models.s.context_window": 9000})
     assert (
         run.success,
-        outcomes(run).count("context_overflow"),
+        outcomes(run).count("truncated"),
         outcomes(run).count("answer"),
     ) == (True, 1, 4)
 

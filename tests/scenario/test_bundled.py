@@ -55,7 +55,11 @@ def test_every_scenario_runs(name):
 
 @pytest.mark.parametrize("name", bundled.profiles())
 def test_every_profile_loads_and_says_where_its_numbers_come_from(name):
-    data = {"include": name, "models": {"m": {"accuracy": 1}}, "policies": {"p": {"route": "m"}}}
+    data = {
+        "include": ["coding-models", name],
+        "models": {"m": {"accuracy": 1}},
+        "policies": {"p": {"route": "m"}},
+    }
     assert simlab.run(data, tasks=3)["p"].runs == 3
     assert "illustrative" in bundled.profiles()[name].read_text().lower()
 

@@ -2,14 +2,16 @@
 
 import asyncio
 import concurrent.futures
+import contextlib
 import itertools
 import os
 import random
 import sys
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
+from simlab.live.virtual import cpython
 from simlab.live.virtual.imports import ModuleView, when_imported
 
 _real_as_completed = asyncio.as_completed
@@ -24,6 +26,7 @@ def patch_chance() -> None:
     when_imported("numpy.random", _seed_numpy)
     concurrent.futures.Future.__hash__ = serial_hash  # type: ignore[method-assign, assignment]
     vars(asyncio)["as_completed"] = _as_completed
+    cpython.around_first_imports(_leaving_no_trace)
     reseed(-1)  # For what modules draw as they're imported.
 
 
@@ -33,6 +36,18 @@ def reseed(seed: int) -> None:
     random.seed(seed)
     if numpy_random := sys.modules.get("numpy.random"):
         _seed_numpy(numpy_random)
+
+
+@contextlib.contextmanager
+def _leaving_no_trace() -> Iterator[None]:
+    """Only a worker's first run pays for a lazy import, so what that draws mustn't count."""
+    ids = _id_generator()
+    shared_state, id_state = random.getstate(), ids.getstate()
+    try:
+        yield
+    finally:
+        random.setstate(shared_state)
+        ids.setstate(id_state)
 
 
 def serial_hash(future: Any) -> int:
@@ -48,10 +63,14 @@ def _seed_numpy(numpy_random: Any) -> None:
 
 
 def _id_bytes(count: int) -> bytes:
+    return _id_generator().randbytes(count)
+
+
+def _id_generator() -> random.Random:
     global _ids
     if _ids is None:
         _ids = random.Random(f"uuid {_seed}")
-    return _ids.randbytes(count)
+    return _ids
 
 
 def _as_completed(awaitables: Iterable[Any], *, timeout: float | None = None) -> Any:

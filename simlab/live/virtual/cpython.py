@@ -15,6 +15,7 @@ import types
 from abc import abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import AbstractContextManager
 from typing import Any
 
 _threading: Any = threading
@@ -204,3 +205,15 @@ class LoopInternals(asyncio.SelectorEventLoop):
             watcher.attach_loop(self)
             _policy()._watcher = watcher
         return await super()._make_subprocess_transport(*args, **kwargs)  # type: ignore[misc]
+
+
+def around_first_imports(context: Callable[[], AbstractContextManager[None]]) -> None:
+    """Every import of a module that isn't loaded yet happens inside `context`."""
+    bootstrap: Any = sys.modules["_frozen_importlib"]
+    find_and_load = bootstrap._find_and_load
+
+    def within_context(name: str, import_function: object) -> object:
+        with context():
+            return find_and_load(name, import_function)
+
+    bootstrap._find_and_load = within_context

@@ -1,11 +1,29 @@
 """JSON Schema of scenario files as they are written."""
 
+import ast
+import inspect
+from itertools import pairwise
 from typing import Any
 
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaMode, JsonSchemaValue
 from pydantic_core import core_schema
 
 from simlab.plan.quantity import Quantity
+from simlab.scenario.schema.values import Spec
+
+
+def _docstrings(spec: type[Spec]) -> dict[str, str]:
+    """Of its fields. pydantic can collect these itself, but that adds 0.3 s to every start."""
+    found = {}
+    for owner in reversed(spec.__mro__):
+        if issubclass(owner, Spec) and owner.__name__.isidentifier():
+            (definition,) = ast.parse(inspect.getsource(owner)).body
+            assert isinstance(definition, ast.ClassDef)
+            for pair in pairwise(definition.body):
+                match pair:
+                    case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                        found[name] = text
+    return found
 
 
 class EditorSchema(GenerateJsonSchema):
@@ -17,7 +35,11 @@ class EditorSchema(GenerateJsonSchema):
 
     def model_schema(self, schema: core_schema.ModelSchema) -> JsonSchemaValue:
         # `search:` with nothing after it is a tool with default settings.
-        return super().model_schema(schema) | {"type": ["object", "null"]}
+        generated: JsonSchemaValue = super().model_schema(schema) | {"type": ["object", "null"]}
+        spec = schema["cls"]
+        for name, meaning in _docstrings(spec).items():
+            generated["properties"][spec.model_fields[name].alias or name]["description"] = meaning
+        return generated
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False

@@ -45,9 +45,7 @@ _DISTRIBUTION = {
 class Spec(BaseModel):
     """A mapping of settings that refuses keys it doesn't know."""
 
-    model_config = ConfigDict(
-        extra="forbid", frozen=True, defer_build=True, use_attribute_docstrings=True
-    )
+    model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
