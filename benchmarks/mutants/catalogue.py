@@ -10,11 +10,7 @@ MUTANTS = {
         "purse.output_tokens += reply.output_tokens",
     ),
     "no cost limit": ("budget", "1e-12) >= limits.cost", "1e-12) >= math.inf"),
-    "cached tokens at full price": (
-        "budget",
-        "input_tokens, reply.cached_tokens,",
-        "input_tokens, 0,",
-    ),
+    "cached tokens counted twice": ("budget", "if metering is not Metering.EXACT:", "if True:"),
     "deadline spares model calls": (
         "calls",
         "min(self._budget.deadline_s, world.now + rules.timeout_s)",
@@ -38,13 +34,13 @@ MUTANTS = {
     "no tool timeout": ("tools", "reply, rules.timeout_s,", "reply, float('inf'),"),
     "no repeat detector": ("progress", "self._most_repeats >= self._limits.repeats", "False"),
     "repeats off by one": ("progress", "self._most_repeats >= self", "self._most_repeats > self"),
-    "repeats compare neighbours": ("progress", "if not self._rules.cycles:", "if True:"),
+    "repeats compare neighbours": ("progress", "not self._rules.cycles", "True"),
     "stall limit off by one": (
         "progress",
         "self._stalled_steps >= self",
         "self._stalled_steps > self",
     ),
-    "any result counts as progress": ("attempt", " and signature not in answered", ""),
+    "any result counts as progress": ("attempt", " and answered.add(signature)", ""),
     "no allowance for polling": ("progress", "< self._rules.poll_allowance_s", "< 0"),
     "no poll back-off": ("progress", "self._rules.poll_backoff.delay(self._polls - 1)", "0.0"),
     "provider retries off by one": ("retry", "self._by_loop < rules", "self._by_loop <= rules"),

@@ -14,6 +14,7 @@ from simlab.agent.progress import ProgressGuard
 from simlab.agent.steering import Pilot
 from simlab.plan.policy import OnEmpty, Permission
 from simlab.plan.routing import Rung
+from simlab.world.call_set import CallSet
 from simlab.world.conversation import Conversation
 from simlab.world.operations import Operation, Reply, Says, Status, Stop, ToolResult
 from simlab.world.world import World
@@ -55,9 +56,9 @@ class Attempt:
         self._compactor = (
             None if compaction is None else Compactor(compaction, rung.choice.context_window)
         )
-        self._answered_calls: set[int] | None = None
+        self._answered_calls: CallSet | None = None
         if progress is not None or compaction is not None:
-            self._answered_calls = set()
+            self._answered_calls = CallSet()
 
     def run(self) -> Generator[Operation, None, Reply | None]:
         world, budget, models, history = self._world, self._budget, self._models, self._history
@@ -143,8 +144,7 @@ class Attempt:
         answered, guard = self._answered_calls, self._guard
         if answered is None:
             return 0.0
-        if result is not None and result.status is Status.OK and signature not in answered:
-            answered.add(signature)
+        if result is not None and result.status is Status.OK and answered.add(signature):
             if guard is not None:
                 guard.after_progress()
             if self._compactor is not None:

@@ -98,15 +98,14 @@ class Budget:
 
     def count_reply(self, reply: Reply) -> None:
         purse, metering = self.purse, self._policy.metering
-        rates = reply.route.model.rates_for(reply.input_tokens)
-        input_tokens = reply.input_tokens
-        output_tokens = reply.output_tokens + reply.reasoning_tokens
-        if metering is Metering.SKIP_REASONING:
-            output_tokens -= reply.reasoning_tokens
-        elif metering is Metering.DOUBLE_COUNT_CACHE:
-            input_tokens += reply.cached_tokens
-        cost = rates.input_cost(input_tokens, reply.cached_tokens, reply.written_tokens)
-        cost += output_tokens * rates.output
+        output_tokens, cost = reply.output_tokens + reply.reasoning_tokens, reply.cost
+        if metering is not Metering.EXACT:
+            rates = reply.route.model.rates_for(reply.input_tokens)
+            if metering is Metering.SKIP_REASONING:
+                output_tokens -= reply.reasoning_tokens
+                cost -= reply.reasoning_tokens * rates.output
+            else:
+                cost += reply.cached_tokens * rates.input
         purse.output_tokens += output_tokens
         purse.cost += cost
         self._root.model_cost_of_run += cost

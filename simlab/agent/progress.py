@@ -16,7 +16,7 @@ class ProgressGuard:
     def __init__(self, rules: ProgressRules, limits: Limits) -> None:
         self._rules = rules
         self._limits = limits
-        self._repeats: dict[int, int] = {}
+        self._repeats: dict[int, int] | None = None
         self._stalled_steps = 0
         self._most_repeats = 0
         self._polls = 0
@@ -31,7 +31,7 @@ class ProgressGuard:
 
     def after_progress(self) -> None:
         if self._stalled_steps > 0:
-            self._repeats = {}
+            self._repeats = None
             self._stalled_steps = 0
             self._most_repeats = 0
             self._polls = 0
@@ -51,8 +51,8 @@ class ProgressGuard:
         return self._rules.poll_backoff.delay(self._polls - 1)
 
     def after_stall(self, signature: int) -> None:
-        repeats = self._repeats.get(signature, 0) + 1
-        if not self._rules.cycles:
+        repeats = (self._repeats or {}).get(signature, 0) + 1
+        if self._repeats is None or not self._rules.cycles:
             self._repeats = {}
         self._repeats[signature] = repeats
         self._most_repeats = max(self._most_repeats, repeats)

@@ -135,7 +135,9 @@ def trace_fields(world: World, detail: str = "") -> dict[str, Any]:
         "failure_class": None if world.success else class_of(cause.cause).name.lower(),
         "cause": None if world.success else cause_name(cause.cause, world.stop),
         "blamed_fault": cause.fault if cause.fault >= 0 else None,
-        "violations": {name.name.lower(): why for name, why in commons.record.evidence.items()},
+        "violations": {
+            name.name.lower(): why for name, why in (commons.record.evidence or {}).items()
+        },
         "exercised": frozenset(invariant_names(commons.record.exercised)),
         "cost": world.ledger.cost,
         "seconds": world.now,

@@ -121,7 +121,7 @@ class RemoteRuns:
 
 
 def _findings_of(run: RemoteRun) -> list[dict[str, str]]:
-    evidence = run.session.root.scene.commons.record.evidence
+    evidence = run.session.root.scene.commons.record.evidence or {}
     return [
         {"run": run.name, "invariant": invariant.name.lower(), "evidence": why}
         for invariant, why in evidence.items()

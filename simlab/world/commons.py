@@ -28,9 +28,20 @@ class Commons:
         self.is_runaway = False
         self.operations = 0
         self.requests = 0
-        self.cues_used: dict[int, int] = {}  # By script.
-        self.calls_seen: dict[int, int] = {}  # By fault.
-        self.blocks: dict[int, tuple[Effect, float]] = {}  # By model: why, and until when.
+        self.counts: dict[int, int] | None = None
+        self.blocks: dict[int, tuple[Effect, float]] | None = None  # By model: why, until when.
+
+    def count(self, key: int) -> int:
+        """One more use of a script, by its id, or call of a fault's targets, by its position."""
+        if self.counts is None:
+            self.counts = {}
+        count = self.counts[key] = self.counts.get(key, 0) + 1
+        return count
+
+    def block(self, model: int, why: Effect, until: float) -> None:
+        if self.blocks is None:
+            self.blocks = {}
+        self.blocks[model] = (why, until)
 
     def shared_fleet(self) -> Fleet:
         """With no arrivals, a run has the provider's limits to itself."""

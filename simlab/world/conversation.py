@@ -35,7 +35,7 @@ class Conversation:
         self.unanswered = 0
         self.refused = 0
         self.behind_pointer = 0
-        self.flaws: dict[int, Effect] = {}
+        self.flaws: dict[int, Effect] | None = None
         self.children: dict[int, tuple[Spawn, Reply | None]] | None = None  # None for no answer.
         self.candidates: list[Reply] | None = None
         self.reasoning_kept = 1.0
@@ -60,7 +60,7 @@ class Conversation:
         self.behind_pointer &= ~self.facts
         flaw = tried.trouble if tried.misleads else lost
         if flaw is not None:
-            self.flaws[slot] = flaw
+            self._note_flaw(slot, flaw)
         elif self.flaws:
             self.flaws.pop(slot, None)
 
@@ -119,7 +119,12 @@ class Conversation:
         if not self.facts >> slot & 1:
             self.unanswered |= 1 << slot
             if trouble is not None:
-                self.flaws[slot] = trouble
+                self._note_flaw(slot, trouble)
+
+    def _note_flaw(self, slot: int, flaw: Effect) -> None:
+        if self.flaws is None:
+            self.flaws = {}
+        self.flaws[slot] = flaw
 
     def _forget(self, facts: int) -> None:
         self.facts &= ~facts

@@ -1,13 +1,17 @@
-"""Votes among answers, and what a deliberator makes of them."""
+"""Agreement among answers, votes, and what a deliberator makes of them."""
 
 import math
-from typing import cast
+from typing import Final, cast
+
+from mypy_extensions import i64
 
 from simlab.plan.fakes import Model
 from simlab.world import chance
 from simlab.world.ledger import Tallies
 from simlab.world.operations import Answer, ModelCall, Reply
 from simlab.world.scene import Scene
+
+_MOST_MISTAKES: Final = 1000
 
 
 def by_frequency(replies: list[Reply]) -> list[Reply]:
@@ -16,6 +20,19 @@ def by_frequency(replies: list[Reply]) -> list[Reply]:
     for reply in replies:
         groups.setdefault(reply.fingerprint, []).append(reply)
     return [reply for group in sorted(groups.values(), key=len, reverse=True) for reply in group]
+
+
+def clustered_identity(scene: Scene, answer_key: i64) -> i64:
+    """Each task has its own popular mistakes, such that two wrong answers agree at `clustering`.
+
+    Their shares are those of a Dirichlet process, by stick-breaking.
+    """
+    task_key, concentration = scene.task.key, 1.0 / scene.clustering - 1.0
+    for mistake in range(_MOST_MISTAKES):
+        pull = chance.uniform(answer_key, chance.CLUSTERING, mistake) ** concentration
+        if pull > chance.uniform(task_key, chance.CLUSTERING, mistake):
+            return chance.derive(task_key, chance.IDENTITY, mistake)
+    return answer_key
 
 
 def _answer(reply: Reply) -> Answer:

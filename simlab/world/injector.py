@@ -32,8 +32,7 @@ def _effect(scene: Scene, fault: Fault, target: str, key: i64, counter: i64) -> 
         return None
     call = 0
     if fault.calls is not None or fault.decide is not None:
-        call = scene.commons.calls_seen.get(fault.effect.fault, 0) + 1
-        scene.commons.calls_seen[fault.effect.fault] = call
+        call = scene.commons.count(fault.effect.fault)
         if fault.calls is not None and call not in fault.calls:
             return None
     if scene.now < fault.from_s or scene.now >= fault.until_s:

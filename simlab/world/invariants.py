@@ -32,7 +32,7 @@ class Record:
     def __init__(self) -> None:
         self.violated = 0
         self.exercised = 0  # The run met a situation in which the invariant could have broken.
-        self.evidence: dict[Invariant, str] = {}
+        self.evidence: dict[Invariant, str] | None = None
 
     def exercise(self, invariant: Invariant) -> None:
         self.exercised |= int(invariant)
@@ -44,6 +44,8 @@ class Record:
     def violate(self, invariant: Invariant, evidence: str) -> None:
         self.exercise(invariant)
         self.violated |= int(invariant)
+        if self.evidence is None:
+            self.evidence = {}
         self.evidence.setdefault(invariant, evidence)
 
     def judge(self, invariant: Invariant, what: str, amount: float, promise: float) -> None:

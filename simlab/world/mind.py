@@ -9,7 +9,7 @@ from simlab.plan.fakes import Action, Cue, Route
 from simlab.plan.faults import Cause, Effect
 from simlab.world import chance, children
 from simlab.world.conversation import Conversation, Request
-from simlab.world.deliberation import deliberate
+from simlab.world.deliberation import clustered_identity, deliberate
 from simlab.world.operations import Answer, ModelCall, Reply, Says
 from simlab.world.scene import Scene
 
@@ -46,7 +46,7 @@ class Mind:
         self._rut: Effect | None = None
         self._rut_start = 0
         self._rut_turns = 0
-        self._scripted_slots: dict[int, int] = {}
+        self._scripted_slots: dict[int, int] | None = None
 
     def decide(self, request: Request, call: ModelCall, cue: Cue | None) -> None:
         """Fill in what the call says. Nothing is remembered until a reply is delivered."""
@@ -88,8 +88,7 @@ class Mind:
         self._weight_sum = 0.0
         self._degraded_by = None
         self._rut = None
-        if self._scripted_slots:
-            self._scripted_slots = {}
+        self._scripted_slots = None
 
     def reconsider(self) -> None:
         """The task has changed."""
@@ -182,9 +181,8 @@ class Mind:
         answer.flaw = flaw
         answer.unsupported = conversation.unanswered != 0
         answer.had_the_facts = flaw is _WRONG_ANSWER
-        is_popular = chance.uniform(answer.key, chance.CLUSTERING, 0) < scene.clustering
-        if flaw is not None and is_popular and not scene.task.task_class.is_preference:
-            answer.identity = chance.derive(scene.task.key, chance.IDENTITY, 0)
+        if flaw is not None and scene.clustering > 0.0 and not scene.task.task_class.is_preference:
+            answer.identity = clustered_identity(scene, answer.key)
         call.fingerprint = self._fingerprint(answer)
         call.says = Says.ANSWER
         call.answer = answer
@@ -209,8 +207,8 @@ class Mind:
                 guessed = True
         if guessed:
             return None
-        for flaw in conversation.flaws.values():
-            return flaw
+        if conversation.flaws:
+            return next(iter(conversation.flaws.values()))
         if self._lacks_facts(conversation):
             return _NOT_OFFERED
 
@@ -252,7 +250,9 @@ class Mind:
             elif cause is Cause.FALSE_SUCCESS:
                 self._answer(conversation, call, effect)
             elif (cause is Cause.BLUFF or cause is Cause.ABSTAIN) and conversation.unanswered:
-                flaw = conversation.flaws.get(_first_unset(~conversation.unanswered), effect)
+                flaw = (conversation.flaws or {}).get(
+                    _first_unset(~conversation.unanswered), effect
+                )
                 self._answer(conversation, call, flaw)
             else:
                 if (cause is Cause.STUCK_CALL or cause is Cause.CYCLE) and self._rut is None:
@@ -292,6 +292,7 @@ class Mind:
             if hidden[index].found_by == cue.tool and not settled >> index & 1:
                 slot = index
         if cue.signature != 0:
+            self._scripted_slots = self._scripted_slots or {}
             slot = self._scripted_slots.setdefault(cue.signature, slot)
         call.says = Says.TOOL_CALL
         call.tool = cue.tool

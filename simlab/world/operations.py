@@ -205,7 +205,7 @@ class Answer:
         self.had_the_facts = False
         self.checks_asked = 0  # One bit a check.
         self.checks_passed = 0
-        self.checks_run: list[int] = []
+        self.checks_run = 0
 
 
 @final

@@ -48,8 +48,7 @@ class Provider:
     def __init__(self, scene: Scene, mind: Mind) -> None:
         self._scene = scene
         self._mind = mind
-        self._cache = PromptCache(scene.task.task_class.shared_prefix_tokens)
-        self._blocks = scene.commons.blocks
+        self._cache: PromptCache | None = None
         self._bad_request: ModelCall | None = None
 
     def send(self, request: Request) -> ModelCall:
@@ -78,6 +77,8 @@ class Provider:
             self._lose_facts(request, call)
         call.input_tokens = request.input_tokens
         if route.model.caches:
+            if self._cache is None:
+                self._cache = PromptCache(scene.task.task_class.shared_prefix_tokens)
             self._cache.serve(request, call)
         self._count_tokens(request, call, cue)
         self._time(call, cue)
@@ -128,9 +129,10 @@ class Provider:
         call.retry_after = effect.retry_after
         call.wake_at = math.inf if effect.cause is Cause.HANG else call.started + effect.delay
         if closes_account(call.failure):
-            self._blocks[call.route.model.index] = (effect, math.inf)
+            self._scene.commons.block(call.route.model.index, effect, math.inf)
         elif effect.retry_after > 0.0:
-            self._blocks[call.route.model.index] = (effect, call.wake_at + effect.retry_after)
+            until = call.wake_at + effect.retry_after
+            self._scene.commons.block(call.route.model.index, effect, until)
         elif effect.cause is Cause.BAD_REQUEST:
             self._bad_request = call
         return True
@@ -150,9 +152,10 @@ class Provider:
 
     def _refuse_again(self, call: ModelCall) -> bool:
         """A spent quota stays spent, and coming back before the hint earns another refusal."""
-        if not self._blocks or call.route.model.index not in self._blocks:
+        blocks = self._scene.commons.blocks
+        if blocks is None or call.route.model.index not in blocks:
             return False
-        effect, until = self._blocks[call.route.model.index]
+        effect, until = blocks[call.route.model.index]
         if call.started >= until - HINT_ROUNDING_S:
             return False
         call.trouble = effect

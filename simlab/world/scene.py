@@ -50,9 +50,8 @@ class Scene:
     def next_cue(self, script: list[Cue]) -> Cue | None:
         if not script:
             return None
-        used = self.commons.cues_used.get(id(script), 0)
-        self.commons.cues_used[id(script)] = used + 1
-        return script[used] if used < len(script) else None
+        line = self.commons.count(id(script))
+        return script[line - 1] if line <= len(script) else None
 
     def _reset_counters(self) -> None:
         first = self.step * _DRAWS_PER_STEP

@@ -1,7 +1,7 @@
 """One task, the same in every trial and under every policy."""
 
 import math
-from typing import final
+from typing import Final, final
 
 from mypy_extensions import i64, mypyc_attr
 
@@ -10,6 +10,8 @@ from simlab.plan.faults import Effect
 from simlab.plan.plan import Plan
 from simlab.plan.workload import Spawn, TaskClass, Workload
 from simlab.world import chance
+
+_NOTHING_HIDDEN: Final[list[Effect]] = []
 
 
 def _draw_class(workload: Workload, key: i64) -> TaskClass:
@@ -53,7 +55,7 @@ class Task:
             chance.draw(kind.prompt_tokens, key, chance.PROMPT_TOKENS, 0) + 0.5
         )
         self.spawns = kind.spawns
-        self.hidden: list[Effect] = []  # Facts that nobody collected.
+        self.hidden: list[Effect] = _NOTHING_HIDDEN  # Facts that nobody collected.
         self.depth = 0
         self._workload = workload
         self._parent: Task | None = None

@@ -7,6 +7,7 @@ from mypy_extensions import mypyc_attr
 
 from simlab.plan.faults import Cause, Effect
 from simlab.world import chance
+from simlab.world.call_set import CallSet
 from simlab.world.conversation import SHORT_RESULT_TOKENS
 from simlab.world.injector import strike, with_cue
 from simlab.world.operations import ModelCall, Status, ToolTry
@@ -22,15 +23,22 @@ def timed_out_after(timeout_s: float) -> float:
 
 
 @final
+class _Aftermath:
+    """What earlier tries of this attempt have left behind, by call signature."""
+
+    def __init__(self) -> None:
+        self.commits: dict[int, int] = {}
+        self.jobs: dict[int, tuple[Effect, float]] = {}
+        self.stale: dict[int, tuple[Effect, float]] = {}
+
+
+@final
 @mypyc_attr(acyclic=True, free_list_len=1)
 class Toolbox:
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        # All by call signature, within the attempt.
-        self._commits: dict[int, int] = {}
-        self._jobs: dict[int, tuple[Effect, float]] = {}
-        self._stale: dict[int, tuple[Effect, float]] = {}
-        self._obtained: set[int] = set()
+        self._left: _Aftermath | None = None
+        self._obtained = CallSet()
 
     def start(self, call: ModelCall, timeout_s: float, idempotency_key: bool) -> ToolTry:
         scene = self._scene
@@ -52,10 +60,10 @@ class Toolbox:
             tried.wake_at = scene.now + cue.delay if cue.delay >= 0.0 else tried.wake_at
             tried.tokens = cue.tokens if cue.tokens >= 0 else tried.tokens
 
-        polls = bool(self._jobs) and call.signature in self._jobs
+        polls = self._left is not None and call.signature in self._left.jobs
         if tried.struck is not None:
             tried.reached_tool = self._disturb(tried, tried.struck, timeout_s)
-        if tried.status is Status.OK and (self._jobs or self._stale):
+        if tried.status is Status.OK and self._left is not None:
             self._apply_lasting_effects(tried)
         if polls or call.reads_page:
             tried.reached_tool = False
@@ -72,23 +80,25 @@ class Toolbox:
         if tried.cut_short:
             tried.status = Status.TIMEOUT
         if tried.status is Status.OK and tried.call.slot >= 0:
-            known = len(self._obtained)
-            self._obtained.add(tried.call.signature)
-            tried.is_progress = len(self._obtained) > known
+            tried.is_progress = self._obtained.add(tried.call.signature)
         elif tried.status is not Status.OK:
             tried.tokens = 0 if tried.status is Status.EMPTY else SHORT_RESULT_TOKENS
 
     def revoke(self, tried: ToolTry) -> None:
         """It never left the queue."""
         if tried.commits > 0:
-            self._commits[tried.call.signature] = tried.commits - 1
+            self._aftermath().commits[tried.call.signature] = tried.commits - 1
             tried.commits = 0
 
     def close_attempt(self) -> None:
         """The calls of a new attempt are new calls."""
         self._obtained.clear()
-        if self._commits or self._jobs or self._stale:
-            self._commits, self._jobs, self._stale = {}, {}, {}
+        self._left = None
+
+    def _aftermath(self) -> _Aftermath:
+        if self._left is None:
+            self._left = _Aftermath()
+        return self._left
 
     def _disturb(self, tried: ToolTry, struck: list[Effect], timeout_s: float) -> bool:
         """Apply the faults. False if the call never took effect."""
@@ -114,9 +124,11 @@ class Toolbox:
                 tried.misleads = True
                 tried.trouble = effect
             elif cause is Cause.STALE_RESULT:
-                self._stale[signature] = (effect, tried.started + effect.duration)
+                self._aftermath().stale[signature] = (effect, tried.started + effect.duration)
             elif cause is Cause.SLOW_JOB:
-                self._jobs.setdefault(signature, (effect, tried.started + effect.duration))
+                self._aftermath().jobs.setdefault(
+                    signature, (effect, tried.started + effect.duration)
+                )
             elif tried.call.reads_page:
                 continue
             elif cause is Cause.OVERSIZED_RESULT:
@@ -128,21 +140,21 @@ class Toolbox:
 
     def _apply_lasting_effects(self, tried: ToolTry) -> None:
         signature = tried.call.signature
-        if signature in self._jobs:
-            job, ends_at = self._jobs[signature]
+        if signature in self._aftermath().jobs:
+            job, ends_at = self._aftermath().jobs[signature]
             if tried.wake_at < ends_at:
                 tried.status = Status.PENDING
                 tried.trouble = job
                 tried.job_ends_at = ends_at
                 return
-        if signature in self._stale:
-            stale, fresh_at = self._stale[signature]
+        if signature in self._aftermath().stale:
+            stale, fresh_at = self._aftermath().stale[signature]
             if tried.started <= fresh_at:
                 tried.misleads = True
                 tried.trouble = stale
 
     def _commit(self, tried: ToolTry, idempotency_key: bool) -> None:
-        earlier = self._commits.get(tried.call.signature, 0)
+        earlier = self._aftermath().commits.get(tried.call.signature, 0)
         if not (idempotency_key and earlier):
             tried.commits = earlier + 1
-            self._commits[tried.call.signature] = tried.commits
+            self._aftermath().commits[tried.call.signature] = tried.commits

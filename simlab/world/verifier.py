@@ -20,10 +20,8 @@ def start_check(
 ) -> CheckRun:
     key = chance.derive(answer.key, chance.NAMED, check.key)
     identity = chance.derive(answer.identity, chance.IDENTITY, check.key)
-    counter = 0
-    for earlier in answer.checks_run:
-        counter += 1 if earlier == check.index else 0
-    answer.checks_run.append(check.index)
+    counter = answer.checks_run
+    answer.checks_run += 1
 
     run = CheckRun(scene.now, check, answer)
     run.wake_at += chance.draw(check.latency, key, chance.CHECK_LATENCY, counter)

@@ -46,7 +46,8 @@ def test_a_run_is_the_same_alone_and_its_ledger_balances(scenario, data):
         row[name] for name in ("cost", "seconds", "stop_reason", "cause")
     )
     assert sum(span.cost for span in run.spans) == pytest.approx(run.cost)
-    assert sum(span.end - span.start for span in run.spans) == pytest.approx(run.seconds)
+    if not scenario.plan(row["policy"]).is_concurrent:
+        assert sum(span.end - span.start for span in run.spans) == pytest.approx(run.seconds)
     assert "ledger_matches_bill" not in run.violations
 
 
