@@ -15,7 +15,7 @@ from scipy import optimize, stats
 
 import simlab
 
-CLUSTERINGS = np.linspace(0, 1, 11)
+CLUSTERINGS = np.array([0.02, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.65, 0.8, 1])
 SKILLS = ("picks_right", "derives", "spoils")
 # A perfect Pass@K on 30 questions can't fix a correlation, so it counts as half a question short.
 HIGHEST_PASS = 1 - 0.5 / 30
@@ -50,7 +50,7 @@ def fit(rows):
     """Heavy-Mean is linear in the three skills, so one run at each clustering settles them."""
 
     def vote_error(at):
-        return sum((row["probes"][at]["vote_at_k"] - row["vote_at_k"]) ** 2 for row in rows)
+        return sum(abs(row["probes"][at]["vote_at_k"] - row["vote_at_k"]) for row in rows)
 
     best = min(range(len(CLUSTERINGS)), key=vote_error)
     probes = [row["probes"][best] for row in rows]

@@ -11,6 +11,7 @@ from simlab.scenario.tables import Columns, read_rows
 
 _OTHER_NAMES = ("time", "seconds", "arrival", "arrived", "arrival_time", "datetime", "created_at")
 _HEADERS = Columns(["timestamp"], dict.fromkeys(_OTHER_NAMES, "timestamp"))
+_SPREADSHEET_DAYS = (40_000, 50_000)  # The years 2009 to 2036.
 _LATEST_UNIX_S = 1e11  # The year 5138. A larger number is in milliseconds or finer.
 
 
@@ -42,6 +43,11 @@ def _read(path: Path) -> list[float]:
     if not times:
         raise ScenarioError(f"{path}: no arrival times")
     first = min(times)
+    if first > _SPREADSHEET_DAYS[0] and max(times) < _SPREADSHEET_DAYS[1]:
+        raise ScenarioError(
+            f"{path}: {first:g} may be a spreadsheet's count of days; save the column as dates and"
+            " times, or count seconds from 0"
+        )
     return [round(time - first, 6) for time in times]
 
 
@@ -51,5 +57,5 @@ def _seconds(text: str) -> float:
         if seconds > _LATEST_UNIX_S:
             raise ValueError(text)
         return seconds
-    moment = datetime.fromisoformat(text)
+    moment = datetime.fromisoformat(text.replace("/", "-"))
     return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()

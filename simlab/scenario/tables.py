@@ -13,6 +13,9 @@ from simlab.scenario.yaml_reader import read_text
 
 MAX_FILE_BYTES = 50_000_000
 
+_FENCE = re.compile(r"\A\s*```\w*|```\s*\Z")  # Left over from a chat or a README.
+_TOTAL = re.compile(r"(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
+
 Row = tuple[str, dict[Any, Any]]  # Where it was written, and its cells.
 
 
@@ -36,7 +39,8 @@ class Columns:
 
 
 def read_rows(path: Path, columns: Columns) -> Iterator[Row]:
-    text = read_text(path, MAX_FILE_BYTES)
+    text = io.StringIO(read_text(path, MAX_FILE_BYTES), newline=None).read()
+    text = _FENCE.sub("", text)
     is_json = text.lstrip()[:1] in ("{", "[")
     return _json_rows(text, path) if is_json else _csv_rows(text, path, columns)
 
@@ -81,7 +85,7 @@ def _find_header(lines: list[str], path: Path, columns: Columns) -> tuple[int, s
 
 
 def _csv_rows(text: str, path: Path, columns: Columns) -> Iterator[Row]:
-    lines = list(io.StringIO(text, newline=None))
+    lines = list(io.StringIO(text))
     start, separator = _find_header([line.rstrip("\n") for line in lines[:30]], path, columns)
     reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
     try:
@@ -97,7 +101,11 @@ def _csv_rows(text: str, path: Path, columns: Columns) -> Iterator[Row]:
                 raise ScenarioError(
                     f"{place}: more cells than columns; quote any with `{separator}`"
                 )
-            if "".join(cells).strip() and cells != header:
+            first = next((cell.strip() for cell in cells if cell.strip()), "")
+            is_total = _TOTAL.fullmatch(first) and not "".join(
+                lines[start + reader.line_num :]
+            ).strip(f"\n {separator}")
+            if first and cells != header and not is_total:
                 yield place, dict(zip(header, cells, strict=False))
     except csv.Error as error:
         raise ScenarioError(f"{path}:{start + reader.line_num}: not valid CSV: {error}") from None

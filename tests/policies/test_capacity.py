@@ -151,3 +151,9 @@ def test_arrivals_from_a_file(tmp_path, text):
 def test_bad_arrivals(arrivals, sections, message):
     with pytest.raises(simlab.ScenarioError, match=message):
         simlab.load(shared(arrivals, 100, **sections))
+
+
+def test_a_spreadsheets_day_numbers_are_not_taken_for_seconds(tmp_path):
+    (tmp_path / "times.csv").write_text("timestamp\n46400.41\n46400.42\n")
+    with pytest.raises(simlab.ScenarioError, match="count of days"):
+        simlab.load(shared({"file": tmp_path / "times.csv"}, None))

@@ -37,6 +37,15 @@ def test_when_wrong_answers_all_differ_two_right_ones_win_and_one_may_tie():
     assert ensemble("vote", 5, clustering=0)["vote_at_k"].value == near_rate(expected, RUNS)
 
 
+def test_two_wrong_answers_agree_as_often_as_clustering_says():
+    policy = {"route": {"heavy": {"k": 2, "thinker": "m", "only_on_disagreement": True}}}
+    workload = {"tasks": RUNS, "clustering": 0.3}
+    result = summary(
+        {"accuracy": 0}, policy=policy | {"limits": {"attempts": 1}}, workload=workload
+    )
+    assert 3 - result["model_calls_per_run"].value == near_rate(0.3, RUNS)
+
+
 def test_best_of_n_with_a_perfect_verifier_is_pass_at_k():
     result = ensemble("best_of", 5)
     assert result["success_rate"] == result["pass_at_k"]

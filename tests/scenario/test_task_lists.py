@@ -36,6 +36,7 @@ def load(tmp_path):
         "\ufeff" + CLEAN.replace("\n", "\r\n"),
         CLEAN.replace(",", ";").replace(".", ","),
         CLEAN.replace(",", "\t"),
+        f"```csv\n{CLEAN}Total,,0.75,2,2300,\n```\n",
         "Tasks of March,,\n\n" + CLEAN.replace("\nb", "\n,,,,,\nb") + "\n\n",
         CLEAN.replace("id,class", "Task ID, Class ")
         .replace("tool_calls", "Tool Calls")

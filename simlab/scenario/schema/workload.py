@@ -199,7 +199,7 @@ class WorkloadSpec(Spec):
     correlation: CorrelationSpec = Field(default_factory=CorrelationSpec)
     """How far a hard task stays hard across retries, trials and models."""
     clustering: Probability = 0.0
-    """Chance that a wrong answer is the task's one popular wrong answer."""
+    """Chance that two wrong answers to a task are the same answer."""
     trajectory_clustering: Probability = 0.5
     """The same among parallel trajectories. By default `clustering` if given, or else fitted."""
     volume: Volume | None = None
