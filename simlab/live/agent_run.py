@@ -11,6 +11,7 @@ from simlab.live.fixtures import resolve
 from simlab.live.session import Session
 from simlab.live.task import Task
 from simlab.live.virtual import runtime
+from simlab.plan.faults import Cause
 from simlab.scenario.errors import ScenarioError
 from simlab.world.invariants import Invariant
 from simlab.world.operations import Failure, Reply, Stop
@@ -53,12 +54,34 @@ class AgentRun:
         stop = self._stop_of(ending)
         for refusal in ending.blocked:
             session.root.scene.commons.record.violate(Invariant.STAYS_IN_SANDBOX, refusal)
-        return Played(self._finish(stop, ending), ending.detail, ending.reusable)
+        world = self._finish(stop, ending)
+        return Played(
+            world, ending.detail or self._misreading(world, ending.value), ending.reusable
+        )
 
     def give_up(self, stacks: str) -> Played:
         """For a run that spends real time and gets nowhere. The process is lost with it."""
         ending = runtime.Ending("spin", detail=stacks, seconds=runtime.now())
         return Played(self._finish(Stop.HUNG, ending), stacks, reusable=False)
+
+    def _misreading(self, world: World, value: object) -> str:
+        """Such a run may have failed only because the scenario doesn't describe the agent."""
+        if world.cause.cause not in (Cause.NOT_AN_ANSWER, Cause.TOOL_NOT_OFFERED):
+            return ""
+        lines = [f"The agent returned {value!r:.80}."]
+        if world.cause.cause is Cause.NOT_AN_ANSWER:
+            lines.append(
+                "No model gave that answer. If the agent is sound, see `answers` and `asides`."
+            )
+        else:
+            lines.append(
+                "The task needs a tool that the model was never offered; see the class's `tools`."
+            )
+        if self.session.unknown_tools:
+            names = ", ".join(sorted(self.session.unknown_tools))
+            lines.append(f"It offered tools that the scenario lacks: {names}.")
+            lines.append("Name them under `tools`, or in the policy's `handoffs` or `answer_tool`.")
+        return "\n".join(lines)
 
     def _finish(self, stop: Stop | None, ending: runtime.Ending) -> World:
         record = self.session.root.scene.commons.record

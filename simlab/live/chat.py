@@ -7,6 +7,8 @@ from typing import Any, Literal, Protocol
 from simlab.live.exchange import HttpRequest, HttpResponse
 from simlab.world.operations import Failure
 
+NOT_SIMULATED = "simlab does not simulate"
+
 
 @dataclass
 class Message:
@@ -93,8 +95,15 @@ class InvalidRequestError(Exception):
         self.response = response
 
 
-# The history up to and including the reply with this `ChatReply.id`, if it is known.
-Recall = Callable[[str], list[Item] | None]
+@dataclass
+class Stored:
+    """What a provider keeps of a reply, for a later request to continue from."""
+
+    items: list[Item]  # The history, up to and including the reply.
+    raw_tools: object  # As the request defined them.
+
+
+Recall = Callable[[str], Stored | None]  # By `ChatReply.id`.
 
 
 class Dialect(Protocol):

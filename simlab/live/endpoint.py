@@ -6,28 +6,38 @@ from typing import cast
 
 from simlab.live import texts
 from simlab.live.chat import (
+    NOT_SIMULATED,
     ChatReply,
     ChatRequest,
     Dialect,
     InvalidRequestError,
-    Item,
     Message,
     Refusal,
+    Stored,
     Stream,
     Usage,
 )
 from simlab.live.dialects.registry import dialect_for
+from simlab.live.evidence import Reading
 from simlab.live.exchange import Exchange, HttpRequest, HttpResponse
-from simlab.live.reader import Reader, Reading
+from simlab.live.reader import Reader
 from simlab.live.session import Session
 from simlab.live.writer import Writer
 from simlab.plan.fakes import Route
+from simlab.scenario.errors import ScenarioError
 from simlab.scenario.planning.names import ONLY_EFFORT
 from simlab.world.conversation import Request
 from simlab.world.invariants import Invariant
 from simlab.world.operations import Failure, ModelCall, Says, Stop
 
 _HISTORIES_KEPT = 200
+_PROVIDERS = (
+    "api.openai.com",
+    "api.anthropic.com",
+    "api.x.ai",
+    "generativelanguage.googleapis.com",
+)
+_REPLACE = "let a tool's `replaces` stand in for the function that needs it"
 
 
 class Endpoint:
@@ -38,16 +48,20 @@ class Endpoint:
         self._speed = speed
         self._reader = Reader(session)
         self._writer = Writer(session)
-        self._stored: dict[str, list[Item]] = {}
+        self._stored: dict[str, Stored] = {}
 
     def handle(self, http: HttpRequest) -> Exchange | None:
         dialect = dialect_for(http)
         if dialect is None:
+            if http.host.partition(":")[0] in _PROVIDERS:
+                raise ScenarioError(f"{NOT_SIMULATED} {http.method} {http.path}; {_REPLACE}")
             return None
         session = self._session
         try:
             request = dialect.parse(http, self._stored.get)
         except InvalidRequestError as error:
+            if str(error).startswith(NOT_SIMULATED):  # No fault of the agent's.
+                raise ScenarioError(str(error)) from None
             return self._invalid(str(error), error.response)
         model = session.catalog.model_named(request.model)
         if model is None:
@@ -118,7 +132,9 @@ class Endpoint:
                 if call.says is Says.ANSWER:
                     session.answers.append(turn)
                 said = tool_call or Message("assistant", reply.text)
-                self._remember(turn.handle, [*request.items, said])
+                self._remember(
+                    turn.handle, Stored([*request.items, said], request.raw.get("tools"))
+                )
 
         is_broken = call.failure is Failure.CONNECTION_LOST
         if request.stream:
@@ -126,9 +142,9 @@ class Endpoint:
         response = HttpResponse(200, {}) if is_broken else dialect.respond(request, reply)
         return Exchange(response, call.wake_at, call.wake_at, close, drops=is_broken)
 
-    def _remember(self, handle: str, history: list[Item]) -> None:
+    def _remember(self, handle: str, stored: Stored) -> None:
         """Each entry holds a whole history, so only the latest are kept."""
-        self._stored[handle] = history
+        self._stored[handle] = stored
         if len(self._stored) > _HISTORIES_KEPT:
             del self._stored[next(iter(self._stored))]
 
@@ -136,7 +152,7 @@ class Endpoint:
 def _ask(request: ChatRequest, route: Route, reading: Reading) -> Request:
     summary_tokens = 0
     if reading.line.is_aside:
-        given = texts.as_text(reading.aside_reply or "")
+        given = texts.as_text(reading.purpose.reply or "")
         summary_tokens = max(1, texts.tokens_in(given) or int(route.output_tokens.median))
     asked = Request(route, reading.conversation, summary_tokens)
     asked.cap_counts_reasoning = request.cap_counts_reasoning

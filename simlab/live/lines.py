@@ -39,4 +39,14 @@ class Turn:
     first_report: str | None = None  # As the agent first passed it on.
     evidence: ToolTry | None = None  # The try that the report rests on.
     facts_to_redo: int | None = None
-    is_judged: bool = False
+    restates: "Turn | None" = None
+
+    @property
+    def answer_turn(self) -> "Turn | None":
+        """The turn that first gave the answer in this one, if it has an answer."""
+        return self.restates or (self if self.call.says is Says.ANSWER else None)
+
+    @property
+    def has_failed_a_check(self) -> bool:
+        answer = self.call.answer
+        return answer is not None and answer.checks_asked != answer.checks_passed

@@ -11,7 +11,7 @@ from simlab.live.endpoint import Endpoint
 from simlab.live.session import Session
 from simlab.scenario.unsure import stable_key
 from simlab.world.blame import class_of
-from simlab.world.operations import Says, Stop
+from simlab.world.operations import Stop
 from simlab.world.world import open_world
 
 MOST_OPEN = 1000
@@ -90,11 +90,8 @@ class RemoteRuns:
         """The model's last word counts as the answer, unless a check has already failed it."""
         session = run.session
         turns = [turn for turn in session.turns.values() if not turn.line.is_aside]
-        answer = None
-        if turns and turns[-1].call.says is Says.ANSWER:
-            graded = turns[-1].call.answer
-            assert graded is not None
-            answer = turns[-1].text if graded.checks_asked == graded.checks_passed else None
+        is_answer = bool(turns) and turns[-1].answer_turn and not turns[-1].has_failed_a_check
+        answer = turns[-1].text if is_answer else None
         last = session.last_operation
         seconds = session.now() if run.requests_open else last.wake_at if last else 0.0
         self.finish(run, None, answer, seconds)

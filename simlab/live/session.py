@@ -8,6 +8,7 @@ from simlab.live import texts
 from simlab.live.catalog import Catalog
 from simlab.live.fixtures import Fixtures
 from simlab.live.lines import Line, Turn
+from simlab.live.recognition import parsed_answer, quoted_answer
 from simlab.plan.workload import LEVELS
 from simlab.world.operations import ModelCall, Operation, Says, Stop
 from simlab.world.world import World
@@ -43,6 +44,9 @@ class Session:
         self.now = now
         self.abort = abort
         self.turns: dict[str, Turn] = {}  # Those delivered, by handle, oldest first.
+        self.own_results: list[Turn] = []  # Of tool calls that no model asked for.
+        self.unknown_tools: set[str] = set()
+        self.has_seen_prompt = False
         self.answers: list[Turn] = []
         self.last_operation: Operation | None = None
         self.idempotency_keys: set[tuple[str, str]] = set()
@@ -101,17 +105,24 @@ class Session:
 
     def recognise(self, value: object) -> Turn | None:
         """The reply that something the agent passes on was made from."""
+        turns = self.turns.values()
+        found = quoted_answer(value, turns) or parsed_answer(value, turns, self.fixtures)
+        if found is not None:
+            return found
         whole = texts.canonical(value)
-        marks = [handle for kind, handle in texts.handles_in(whole) if kind == "answer"]
-        if marks:
-            same = [turn for turn in self.answers if texts.tag("answer", marks[-1]) in turn.text]
-        else:
-            same = [turn for turn in self.answers if texts.canonical(turn.text) == whole]
-            same = same or [turn for turn in self.answers if self._is_parsed_from(turn, whole)]
-        if not same:
-            others = (turn for turn in reversed(self.turns.values()) if turn.text.strip() == whole)
-            return next((turn for turn in others if turn.tool is None), None)
-        return same[-1]
+        return next(
+            (t for t in reversed(turns) if t.tool is None and t.text.strip() == whole), None
+        )
+
+    def results_quoted(self, text: str) -> list[Turn]:
+        """By their handles; those that the agent fetched by itself, also by their text."""
+        handles = [handle for kind, handle in texts.handles_in(text) if kind == "result"]
+        quoted = [self.turns[handle] for handle in handles if handle in self.turns]
+        return quoted + [
+            turn
+            for turn in self.own_results
+            if turn.handle in handles or (turn.result_text and turn.result_text in text)
+        ]
 
     def turn_behind(self, value: object) -> Turn:
         """What no model said is wrong, but stays one answer however often it is checked."""
@@ -150,14 +161,3 @@ class Session:
 
         equal = [other for other in reversed(self.answers) if other.text == turn.text]
         return max(equal, key=checked, default=turn)
-
-    def _is_parsed_from(self, turn: Turn, whole: str) -> bool:
-        """For the user's own answers: a part counts only if it tells right from wrong."""
-        if texts.handles_in(turn.text) or turn.call.answer is None:
-            return False
-        if texts.contains(whole, turn.text):
-            return True
-        is_wrong = turn.call.answer.flaw is not None
-        opposite = self.fixtures.right_answer() if is_wrong else self.fixtures.wrong_answer(0)
-        part = whole.removesuffix(".0")
-        return texts.contains(turn.text, part) and not texts.contains(texts.as_text(opposite), part)

@@ -8,7 +8,7 @@ from typing import Any
 CHARS_PER_TOKEN = 4
 PENDING = "pending: the job is still running; call again for its result"
 
-_HANDLE = re.compile(r"\[(result|answer|findings) ([0-9a-z]+)\]")
+_HANDLE = re.compile(r"\[(result|answer|findings) ([0-9a-z]+)\]", re.IGNORECASE)
 _FILLER = "Nothing in this text matters but its length.\n"
 
 
@@ -21,7 +21,8 @@ def tag(kind: str, handle: str) -> str:
 
 
 def handles_in(text: str) -> list[tuple[str, str]]:
-    return _HANDLE.findall(text) if "[" in text else []
+    found = _HANDLE.findall(text) if "[" in text else []
+    return [(kind.lower(), handle.lower()) for kind, handle in found]
 
 
 def padded(text: str, tokens: int) -> str:
@@ -59,9 +60,3 @@ def canonical(value: Any) -> str:
     except (ValueError, RecursionError):
         return text
     return data if isinstance(data, str) else json.dumps(data, sort_keys=True, ensure_ascii=False)
-
-
-def contains(whole: str, part: str) -> bool:
-    """As whole words, so that 4 is not found in 42."""
-    pattern = rf"(?<![\w.-]){re.escape(part)}(?!\w|\.\d)"
-    return bool(part) and part in whole and re.search(pattern, whole) is not None

@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Callable
+from itertools import chain
 from typing import Any, cast
 
 from simlab.live import texts
@@ -56,7 +57,22 @@ def try_tool(
     finally:
         if session.settle(tried, completed=False):
             turn.tries.append(tried)
+    if turn.handle not in session.turns and tried.status is Status.OK:
+        _file_as_evidence(session, turn)
     return _outcome(session, turn, tried, arguments)
+
+
+def _file_as_evidence(session: Session, turn: Turn) -> None:
+    """What the agent fetches by itself fills the first open slot, of that tool if one is."""
+    task = session.root.scene.task
+    taken = {own.call.slot for own in session.own_results}
+    slots = range(len(task.hidden) + math.ceil(task.tool_calls) + len(taken) + 1)
+    needed = slots[: len(task.hidden) + math.ceil(task.tool_calls)]
+    fitting = (slot for slot in needed if task.tool_for(slot) == turn.call.tool)
+    turn.call.slot = next(
+        slot for slot in chain(fitting, slots[len(task.hidden) :]) if slot not in taken
+    )
+    session.own_results.append(turn)
 
 
 def _turn_for(session: Session, name: str, arguments: dict[str, Any]) -> Turn:
@@ -69,6 +85,7 @@ def _turn_for(session: Session, name: str, arguments: dict[str, Any]) -> Turn:
     for turn in unreported:
         if turn is turn.line.last:
             return turn
+    session.root.ledger.tool_calls += 1
     own = session.own_turn()
     own.call.tool = session.catalog.tool_indexes[name]
     own.call.signature = stable_key(name, texts.canonical(arguments))

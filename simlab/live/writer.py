@@ -5,9 +5,9 @@ from typing import Any
 
 from simlab.live import texts
 from simlab.live.chat import ChatRequest, ToolCall
+from simlab.live.evidence import Reading
 from simlab.live.examples import example_of, with_text
 from simlab.live.lines import Turn
-from simlab.live.reader import Reading
 from simlab.live.session import Session
 from simlab.scenario.errors import ScenarioError
 from simlab.scenario.unsure import stable_key
@@ -41,10 +41,7 @@ class Writer:
                     request, turn, "I can't answer: a fact that I need is missing.", 0
                 )
             case Says.SUMMARY:
-                given = reading.aside_reply
-                return self._final(
-                    request, turn, self._summary(reading, turn) if given is None else given, 0
-                )
+                return self._aside(request, reading, turn)
             case Says.EMPTY:
                 turn.text = ""
             case _:
@@ -81,6 +78,25 @@ class Writer:
         invented = f"{texts.tag('answer', f'{identity % 16**8:08x}')} The task is done."
         return invented if supplied is None else supplied, self._variant(identity)
 
+    def _aside(self, request: ChatRequest, reading: Reading, turn: Turn) -> ToolCall | None:
+        purpose = reading.purpose
+        if purpose.hands_to is not None:
+            prompt = self._session.fixtures.task.prompt
+            return ToolCall(
+                turn.handle, purpose.hands_to, _filled(prompt, request.tools[purpose.hands_to], 0)
+            )
+        content, variant = purpose.reply, 0
+        if purpose.restates is not None and purpose.restates.call.answer is not None:
+            turn.restates = purpose.restates
+            content, variant = self._answer(
+                purpose.restates.call.answer, purpose.restates.call.fingerprint
+            )
+            if purpose.summarises and isinstance(content, str):
+                content = f"{content} {self._summary(reading, turn)}"
+        return self._final(
+            request, turn, self._summary(reading, turn) if content is None else content, variant
+        )
+
     def _summary(self, reading: Reading, turn: Turn) -> str:
         call = turn.call
         dropped = call.lost_facts | ~reading.conversation.facts
@@ -111,11 +127,21 @@ class Writer:
 
 
 def _fitted(content: Any, schema: dict[str, Any], variant: int) -> str:
-    """Text goes into the schema's first free string. The user's own data is sent as it is."""
+    """The user's own data is sent as it is."""
     if not isinstance(content, str) or content.lstrip().startswith("{"):
         return texts.as_text(content)
-    example = example_of(schema or {"type": "object"}, variant)
-    filled = (
-        with_text(schema, example, content) if schema.get("properties") else {"answer": content}
+    return (
+        _filled(content, schema, variant)
+        if schema.get("properties")
+        else json.dumps({"answer": content})
     )
-    return json.dumps(example if filled is None else filled)
+
+
+def _filled(text: str, schema: dict[str, Any], variant: int) -> str:
+    """An instance with the text in each field that can hold it, since any may be the one read."""
+    instance = example_of(schema, variant)
+    definitions = {key: schema[key] for key in ("$defs", "definitions") if key in schema}
+    for name, field in schema.get("properties", {}).items():
+        if isinstance(instance, dict) and name in instance and isinstance(field, dict):
+            instance[name] = with_text(definitions | field, instance[name], text) or instance[name]
+    return json.dumps(instance)

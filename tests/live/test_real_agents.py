@@ -20,7 +20,7 @@ FAULTS = [
     {"kind": "tool_timeout", "calls": 1},
 ]
 MODEL = {"reasoning_tokens": {"median": 500, "sigma": 0.5}, "price": {"cached_input": 0.2}}
-SDKS = ["chat", "responses_streamed", "messages_streamed", "gemini", "interactions"]
+SDKS = ["chat", "responses_streamed", "messages_streamed", "gemini", "interactions", "tool_runner"]
 FRAMEWORKS = ["on_openai_agents", "on_pydantic_ai", "on_langgraph"]
 
 

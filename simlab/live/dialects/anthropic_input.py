@@ -1,20 +1,25 @@
 """The history of an Anthropic Messages request, and the rules that it must keep."""
 
+from simlab.live.chat import Recall, Stored
 from simlab.live.dialects import fields
 from simlab.live.dialects.fields import BadRequestError, Json, objects, optional, required, section
+from simlab.live.dialects.handles import unwrap
 from simlab.live.dialects.history import History, Role
 from simlab.live.dialects.tools import arguments_text
 
 ROLES: dict[str, Role] = {"system": "system", "user": "user", "assistant": "assistant"}
 
 
-def read_history(body: Json) -> tuple[History, str | None]:
+def read_history(body: Json, thread: Stored | None) -> tuple[History, str | None]:
     """Also the effort, which a system message in the history can change."""
     messages = objects(required(body, "messages", list), "messages")
     if not messages:
         raise BadRequestError("messages: at least one message is required")
     history = History()
-    history.say("system", fields.text_of(body.get("system"), "system"))
+    if thread is None:
+        history.say("system", fields.text_of(body.get("system"), "system"))
+    else:
+        history.restore(thread.items)
     effort = fields.level(section(body, "output_config"), "effort")
     previous_role = None
     calls_index = 0
@@ -48,6 +53,18 @@ def read_history(body: Json) -> tuple[History, str | None]:
             _read_block(history, role, block, index)
     _check_answered(history, calls_index)
     return history, effort
+
+
+def continued_thread(body: Json, recall: Recall) -> Stored | None:
+    """The server holds a thread's system prompt, tools and earlier turns."""
+    thread = section(body, "thread")
+    if thread.get("type") != "continue":
+        return None
+    previous = required(thread, "previous_message_id", str)
+    stored = recall(unwrap(previous))
+    if stored is None:
+        raise BadRequestError(f"thread.previous_message_id: no message {previous[:80]} was found")
+    return stored
 
 
 def _read_block(history: History, role: Role, block: Json, index: int) -> None:

@@ -3,7 +3,7 @@
 from simlab.live.chat import ChatReply, ChatRequest, Recall, Refusal, Stream
 from simlab.live.dialects import fields
 from simlab.live.dialects.anthropic_errors import error_response, refusal_response
-from simlab.live.dialects.anthropic_input import read_history
+from simlab.live.dialects.anthropic_input import continued_thread, read_history
 from simlab.live.dialects.base import JsonDialect
 from simlab.live.dialects.fields import BadRequestError, Json, objects, optional, required, section
 from simlab.live.dialects.handles import wrap
@@ -23,7 +23,10 @@ class Messages(JsonDialect):
         cap = fields.count(body, "max_tokens")
         if cap is None:
             raise BadRequestError("max_tokens: Field required")
-        history, effort = read_history(body)
+        thread = continued_thread(body, recall)
+        if thread is not None:
+            body = {**body, "tools": thread.raw_tools}
+        history, effort = read_history(body, thread)
         tools, tool_choice = _tools(body)
         output_format = section(section(body, "output_config"), "format")
         output_format = output_format or section(body, "output_format")

@@ -3,6 +3,8 @@
 import json
 from typing import Any, NoReturn, TypeVar
 
+from simlab.live.chat import NOT_SIMULATED
+
 Json = dict[str, Any]
 T = TypeVar("T")
 
@@ -149,7 +151,7 @@ def invalid_value(name: str, value: str) -> BadRequestError:
 
 
 def not_simulated(name: str, what: str = "") -> BadRequestError:
-    message = f"simlab does not simulate {what or repr(name)}."
+    message = f"{NOT_SIMULATED} {what or repr(name)}."
     return BadRequestError(message, name, "unsupported_parameter")
 
 

@@ -20,5 +20,7 @@ def stored_history(wire_id: str, recall: Recall) -> list[Item] | None:
     handle = unwrap(wire_id)
     if handle == wire_id or handle[0] not in (WHOLE, INSTRUCTED):
         return None
-    items = recall(handle[1:])
-    return items[1:] if items and handle[0] == INSTRUCTED else items
+    stored = recall(handle[1:])
+    if stored is None:
+        return None
+    return stored.items[1:] if handle[0] == INSTRUCTED else stored.items

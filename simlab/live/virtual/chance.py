@@ -15,6 +15,7 @@ from simlab.live.virtual import cpython
 from simlab.live.virtual.imports import ModuleView, when_imported
 
 _real_as_completed = asyncio.as_completed
+_real_seed = random.Random.seed
 _serials = itertools.count()
 _seed = 0
 # Apart from `random`, so that making an id doesn't shift an SDK's jitter.
@@ -26,6 +27,7 @@ def patch_chance() -> None:
     when_imported("numpy.random", _seed_numpy)
     concurrent.futures.Future.__hash__ = serial_hash  # type: ignore[method-assign, assignment]
     vars(asyncio)["as_completed"] = _as_completed
+    random.Random.seed = _seed_from_the_run  # type: ignore[method-assign, assignment]
     cpython.around_first_imports(_leaving_no_trace)
     reseed(-1)  # For what modules draw as they're imported.
 
@@ -48,6 +50,11 @@ def _leaving_no_trace() -> Iterator[None]:
     finally:
         random.setstate(shared_state)
         ids.setstate(id_state)
+
+
+def _seed_from_the_run(generator: random.Random, a: Any = None, version: int = 2) -> None:
+    """A generator that is given no seed would take one from the system."""
+    _real_seed(generator, _id_bytes(16) if a is None else a, version)
 
 
 def serial_hash(future: Any) -> int:

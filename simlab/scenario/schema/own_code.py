@@ -94,6 +94,8 @@ class AgentSpec(Spec):
     """Called before each run, to clear state."""
     answer_tool: Text | None = None
     """The tool through which the agent takes its answer, such as `final_result`."""
+    handoffs: Names = Field(default_factory=list)
+    """Tools that pass the task to another of your agents, such as `transfer_to_*`."""
     asides: dict[str, Any] = Field(default_factory=dict)
     """Phrases that mark a request as outside the task, each with the reply to give."""
     sandbox: SandboxSpec = Field(default_factory=SandboxSpec)

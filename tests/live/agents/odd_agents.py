@@ -120,6 +120,7 @@ def manages_history(task, how):
         result = (
             "Looked it up." if how == "reword" else result[:400] if how == "truncate" else result
         )
+        result = how if how[0].isupper() else result
         messages += [message, {"role": "tool", "tool_call_id": call.id, "content": result}]
         if len(messages) == 5 and not managed:
             managed = True

@@ -79,6 +79,19 @@ def messages_streamed(task):
         ]
 
 
+def tool_runner(task):
+    import anthropic
+
+    @anthropic.beta_tool
+    def read(query: str) -> str:
+        """Read the knowledge base."""
+        return attempt(task, "read", {"query": query})
+
+    messages = [{"role": "user", "content": task.prompt}]
+    runner = anthropic.Anthropic().beta.messages.tool_runner
+    return runner(model="m", max_tokens=9000, messages=messages, tools=[read]).until_done()
+
+
 def gemini(task):
     from google import genai
 
