@@ -15,7 +15,7 @@ workload:
        verifiability: low, ambiguity: high}
     critical:
       {share: 5%, difficulty: 0.6, tool_calls: 6, prompt_tokens: 8k, complexity: complex,
-       risk: high, topics: [auth, payments], escape_cost: $50}
+       risk: high, topics: [auth, payments], escape_cost: $2}
 
 policies:
   by_class:

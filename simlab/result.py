@@ -22,6 +22,8 @@ from simlab.scenario.scenario import Scenario, Source, load
 if TYPE_CHECKING:
     import polars
 
+_WORTH_EXPLAINING = ("agent_error", "deadlock", "not_an_answer", "tool_not_offered")
+
 
 class Result(Analysis):
     """`print(result)` gives the report; `result["low"]["success_rate"].value` gives a figure."""
@@ -78,9 +80,7 @@ def _tracebacks(scenario: Scenario, runs: Runs) -> dict[str, str]:
     found = {}
     for policy, columns in runs.policies.items():
         if scenario.is_agent(policy):
-            addresses = (
-                first_address(columns, policy, ending) for ending in ("agent_error", "deadlock")
-            )
+            addresses = (first_address(columns, policy, ending) for ending in _WORTH_EXPLAINING)
             if address := next(filter(None, addresses), None):
                 found[policy] = f"In run {address}:\n{rebuild(scenario, address).detail}"
     return found

@@ -58,7 +58,11 @@ MUTANTS = {
     "refusal ignored": ("tools", "return decision.approved", "return True"),
     "no truncation": ("attempt", "rules.max_result_tokens,", "float('inf'),"),
     "no compaction": ("compaction", "return shrinks and", "return False and"),
-    "compaction breaker ignores progress": ("attempt", "self._compactor.after_progress()", "pass"),
+    "compaction breaker ignores progress": (
+        "compaction",
+        "None:\n        self._since_progress = 0",
+        "None:\n        pass",
+    ),
     "unknown verdict passes": ("checks", "(unknown and rules.unknown_passes)", "unknown"),
     "last check skipped": ("checks", "in world.plan.checks:", "in world.plan.checks[:-1]:"),
     "re-checks off by one": (
@@ -72,6 +76,6 @@ MUTANTS = {
         "on_empty is OnEmpty.ACCEPT",
         "on_empty is not OnEmpty.STOP",
     ),
-    "attempts off by one": ("loop", "+ 1 < pilot.ladder", "+ 1 <= pilot.ladder"),
+    "attempts off by one": ("steering", "self._climbed >= ladder", "self._climbed > ladder"),
     "same-check stop off by one": ("loop", "in_a_row >= policy", "in_a_row > policy"),
 }

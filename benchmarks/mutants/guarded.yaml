@@ -48,7 +48,7 @@ verifier:
 
 defaults:
   controls: recommended
-  limits: {output_tokens: 15k, cost: $0.80, attempts: 3, same_check: 2}
+  limits: {output_tokens: 15k, cost: $0.80, same_check: 2}
   tools: {retries: 3, ask: deploy, deny: wipe}
   person: {delay: {median: 2m, sigma: 1.5}, approval_rate: 50%}
   checks: {timeout: 2m}

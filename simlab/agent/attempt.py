@@ -149,7 +149,10 @@ class Attempt:
                 guard.after_progress()
             if self._compactor is not None:
                 self._compactor.after_progress()
-        elif guard is not None:
+            return 0.0
+        if result is not None and result.status is Status.PENDING and self._compactor is not None:
+            self._compactor.after_progress()  # Polls grow the context, and have their own guard.
+        if guard is not None:
             if result is not None:
                 return guard.after_fruitless_result(signature, result)
             guard.after_stall(signature)

@@ -9,6 +9,7 @@ from simlab.agent.parallel import Branch, run_together
 from simlab.plan.routing import Aggregate, Choice, Ensemble, Rung
 from simlab.world import deliberation
 from simlab.world.conversation import Conversation
+from simlab.world.ledger import Tallies
 from simlab.world.operations import Operation, Reply, Says, Stop
 
 _DELIBERATORS_FROM = 1 << 16  # Their branch numbers, clear of the thinkers'.
@@ -62,7 +63,9 @@ class EnsembleAttempt:
             for number in range(ensemble.k)
         ]
         thoughts = yield from self._together(thinkers)
-        deliberation.tally_thinkers(world.ledger.tallies(), ensemble.k, thoughts)
+        # Later ensembles happen only on hard tasks, so counting them would bias the metrics.
+        tallies = Tallies() if world.ledger.tallies().ensembles else world.ledger.tallies()
+        deliberation.tally_thinkers(tallies, ensemble.k, thoughts)
         ranked = deliberation.by_frequency(thoughts)
         if ensemble.aggregate is Aggregate.FIRST_VERIFIED:
             return list({reply.fingerprint: reply for reply in ranked}.values())
@@ -75,11 +78,13 @@ class EnsembleAttempt:
             memory = self._select(thoughts)
             for round_number in range(ensemble.rounds):
                 latest = yield from self._deliberate(ensemble.deliberator, memory, round_number)
+                if not latest and round_number == 0:
+                    return conclusions  # The vote stands, but is no deliberation.
                 if not latest:
-                    break  # The last conclusion, or the vote, still stands.
+                    break  # The last conclusions still stand.
                 conclusions, asked = latest, ensemble.deliberations
                 memory = self._shuffled(latest + memory)
-        deliberation.tally_deliberations(world.ledger.tallies(), asked, conclusions)
+        deliberation.tally_deliberations(tallies, asked, conclusions)
         return deliberation.by_frequency(conclusions)[:1]
 
     def _afresh(self) -> Conversation:

@@ -1,5 +1,6 @@
 """The reference loop: attempts until an answer is verified. A child agent is the same loop."""
 
+import math
 from collections.abc import Generator
 from typing import final
 
@@ -77,7 +78,8 @@ class ReferenceLoop(Branch):
             if spawn is None or world.plan.policy.subagents.verify:
                 failed = yield from verify(world, self.budget, answer)
                 if failed is not None:
-                    self._count_failure(failed.check.index, route.index)
+                    if answer is answers[-1]:  # However many answers, it is one attempt.
+                        self._count_failure(failed.check.index, route.index)
                     continue
             if spawn is None or not world.parent_notices(spawn, answer):
                 return answer
@@ -107,9 +109,8 @@ class ReferenceLoop(Branch):
             trouble = Trouble.NO_EVIDENCE
         if answered and world.now >= self.budget.deadline_s:
             stop, trouble = Stop.TIME_LIMIT, None
-        has_attempts = pilot.attempt + 1 < pilot.ladder.attempts
         route = pilot.rung.choice.routes[0]
-        move = pilot.after_failure(trouble) if trouble is not None and has_attempts else None
+        move = None if trouble is None else pilot.after_failure(trouble)
         if move is None or move is Move.HAND_OFF:
             self.stop = stop if move is None else Stop.HANDED_OVER
         elif self._failures_in_a_row >= policy.limits.same_check:
@@ -135,5 +136,7 @@ class ReferenceLoop(Branch):
 def _make_child(world: World, budget: Budget, inherited: Route, assignment: Assignment) -> Branch:
     policy = world.plan.policy
     assert policy.steering is not None
-    ladder = Ladder([policy.steering.plain_rungs[inherited.index]], policy.subagents.attempts)
+    rules = policy.subagents
+    rungs = [policy.steering.plain_rungs[inherited.index]]
+    ladder = Ladder(rungs, rules.attempts or 1.0, rules.attempts or math.inf)
     return ReferenceLoop(world, budget, policy.subagents.routing, ladder, assignment.spawn)

@@ -54,6 +54,8 @@ class Pilot:
         self._routing = routing
         self._steering = world.plan.policy.steering
         self._last_trouble: Trouble | None = None
+        self._climbed = 0
+        self._is_capped = False
         self._moves_made: dict[Trouble, int] | None = None
 
     def classify(self) -> Generator[Operation, None, None]:
@@ -76,23 +78,31 @@ class Pilot:
         steering = self._steering
         if steering is not None and steering.bounds is not None and seen.complexity == 0:
             route, ceiling = self.rung.choice.routes[0], steering.bounds.ceiling
-            if ceiling and (ceiling[route.index] is not route or self.rung.ensemble is not None):
+            if ceiling:
+                self._is_capped = True
                 self.rung = steering.plain_rungs[ceiling[route.index].index]
 
     def after_failure(self, trouble: Trouble) -> Move | None:
         """Picks the next attempt's rung. None if there is no move left for this trouble."""
         self.attempt += 1
         self._last_trouble = trouble
-        steering = self._steering
+        steering, ladder = self._steering, self.ladder
+        if self.attempt >= ladder.most_attempts:
+            return None
         if steering is not None and trouble in steering.moves:
             return self._next_move(steering.moves[trouble], trouble)
+        self._climbed += 1
+        if self._climbed >= ladder.attempts:
+            return None
         was = self.rung
-        if len(self.ladder.rungs) > 1 or self._routing.function is None:
-            self.rung = self.ladder.rungs[min(self.attempt, len(self.ladder.rungs) - 1)]
-        if self._routing.function is None:
-            return Move.ITERATE if trouble is Trouble.FAILED_CHECK else None
+        if trouble is Trouble.FAILED_CHECK and self._climbed < len(ladder.rungs):
+            self.rung = ladder.rungs[self._climbed]
+        elif trouble is Trouble.FAILED_CHECK and self._is_capped:
+            self.rung = ladder.rungs[0]
+        self._is_capped = False
         self._consult(0)
-        return Move.ITERATE if trouble is Trouble.FAILED_CHECK or self.rung is not was else None
+        is_new = self._routing.function is not None and self.rung is not was
+        return Move.ITERATE if trouble is Trouble.FAILED_CHECK or is_new else None
 
     def for_step(self, rung: Rung, step: int, history: Conversation) -> Choice:
         steering, steps, world = self._steering, rung.steps, self._world
@@ -132,6 +142,7 @@ class Pilot:
                 )
                 if above[route.index] is route:
                     continue
+                self._is_capped = False
                 self.rung = steering.plain_rungs[above[route.index].index]
             if move is not Move.DECOMPOSE or self._world.decompose():
                 return move

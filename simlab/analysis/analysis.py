@@ -18,7 +18,7 @@ class Analysis:
     policies: dict[str, PolicySummary]
     comparisons: list[Comparison]
     tracebacks: dict[str, str]
-    """By policy: how the user's own agent first crashed or deadlocked."""
+    """By policy: how the user's own agent first crashed, deadlocked or couldn't be understood."""
 
     @property
     def winner(self) -> str | None:

@@ -132,7 +132,7 @@ def _compare(
     return Comparison(
         policy=policy,
         against=against,
-        verdict=_verdict(cost_direction, strict_success, margin),
+        verdict=_verdict(cost_direction, _as_change(strict_cost), strict_success, margin),
         cost_direction=cost_direction,
         success_direction=_direction(strict_success, margin),
         cost_per_success_change=Estimate.of(math.expm1(log_ratio), _as_change(cost_bounds)),
@@ -156,7 +156,9 @@ def _direction(bounds: Bounds, margin: float) -> Direction:
     return "lower" if high < 0 else "higher" if low > 0 else "unknown"
 
 
-def _verdict(cost: Direction, success_bounds: Bounds, margin: float) -> Verdict:
+def _verdict(
+    cost: Direction, cost_bounds: Bounds, success_bounds: Bounds, margin: float
+) -> Verdict:
     success = _direction(success_bounds, margin)
     if cost == "lower":
         if success_bounds[1] < 0:
@@ -164,6 +166,8 @@ def _verdict(cost: Direction, success_bounds: Bounds, margin: float) -> Verdict:
         return "better" if success_bounds[0] >= -margin else "inconclusive"
     if cost == "higher":
         return "trade_off" if success_bounds[0] > 0 else "worse"
+    if success == "higher" and cost_bounds[1] <= margin:
+        return "better"
     if cost == "same" and success != "unknown":
-        return "equivalent" if success == "same" else "better" if success == "higher" else "worse"
+        return "equivalent" if success == "same" else "worse"
     return "inconclusive"

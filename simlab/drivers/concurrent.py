@@ -127,6 +127,10 @@ def drive_replication(
     env = shared.env
 
     def run(world: World) -> Events:
+        commons = world.scene.commons
+        commons.outage_key = chance.derive(
+            world.plan.seed, chance.ARRIVAL, world.scene.task.number // arrivals.tasks
+        )
         yield from _Run(shared, world).play(world)
         when_done(world)
 

@@ -102,7 +102,7 @@ class CompactionRules:
 @dataclass
 class SubagentRules:
     routing: Routing
-    attempts: float
+    attempts: float | None
     max_depth: float
     max_fanout: float
     verify: bool

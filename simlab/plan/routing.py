@@ -78,7 +78,8 @@ class Rung:
 @dataclass
 class Ladder:
     rungs: list[Rung]
-    attempts: float
+    attempts: float  # Those that failed checks lead to. Escalation moves come on top.
+    most_attempts: float  # Of any kind.
 
 
 @dataclass

@@ -77,7 +77,9 @@ def _success(pair: Comparison) -> str:
     if pair.success_direction == "same":
         return "with about the same success"
     ends = f"{_hundredths(difference.low, 1)} to {_hundredths(difference.high, 1)}"
-    return f"with no clear difference in success ({ends} points)"
+    is_apart = (difference.low or 0) * (difference.high or 0) > 0
+    caveat = ", too little among several pairs" if is_apart else ""
+    return f"with no clear difference in success ({ends} points{caveat})"
 
 
 def _sentence(pair: Comparison, analysis: Analysis) -> str:

@@ -135,7 +135,10 @@ class Scenario:
             try:
                 spec = self.spec
                 if self.unsure:
-                    spec = validate(substitute(self._data, at_draw(self.unsure, self.seed, draw)))
+                    units = self.units if self.shares_capacity else DRAWS
+                    spec = validate(
+                        substitute(self._data, at_draw(self.unsure, self.seed, units, draw))
+                    )
                 self._plans[draw] = build_plans(spec, self._given)
             except SettingError as problem:
                 raise self._document.error(problem) from None

@@ -30,10 +30,11 @@ def stable_key(*parts: object) -> int:
 
 
 @lru_cache(maxsize=4096)
-def _positions(seed: int, path: KeyPath) -> list[float]:
-    """One draw in each hundredth of the range, in an order of this setting's own."""
+def _positions(seed: int, path: KeyPath, units: int) -> list[float]:
+    """One draw in each hundredth of the range. The first `units` are evenly spread too."""
     generator = random.Random(stable_key(seed, dotted(path)))
-    order = sorted(range(DRAWS), key=lambda _: generator.random())
+    first = {int((unit + 0.5) * DRAWS / units) for unit in range(units)}
+    order = sorted(range(DRAWS), key=lambda stratum: (stratum not in first, generator.random()))
     return [(stratum + 0.5) / DRAWS for stratum in order]
 
 
@@ -51,9 +52,11 @@ def find_unsure(data: Any, path: KeyPath = ()) -> dict[KeyPath, Unsure]:
     return found
 
 
-def at_draw(unsure: dict[KeyPath, Unsure], seed: int, draw: int) -> dict[KeyPath, Unsure]:
+def at_draw(
+    unsure: dict[KeyPath, Unsure], seed: int, units: int, draw: int
+) -> dict[KeyPath, Unsure]:
     return {
-        path: Unsure(setting.low, setting.high, _positions(seed, path)[draw])
+        path: Unsure(setting.low, setting.high, _positions(seed, path, min(units, DRAWS))[draw])
         for path, setting in unsure.items()
     }
 

@@ -133,6 +133,10 @@ class _Search:
             faults, task = hypothesis.find(cases, self._breaks, settings=settings, random=generator)
         except NoSuchExample:
             return False
+        # Hypothesis has a budget for shrinking, and may leave a fault that isn't needed.
+        for position in reversed(range(len(faults))):
+            fewer = faults[:position] + faults[position + 1 :]
+            faults = fewer if self._breaks((fewer, task)) else faults
         self._keep(faults, task)
         return True
 

@@ -94,8 +94,8 @@ class Blame:
         if flaw is None:
             self._wall = None
             self._wrong_answer = None
-        elif earlier is None or earlier.cause is not Cause.WRONG_ANSWER:
-            # Only a right answer recovers from bad reasoning; any new one replaces another flaw.
+        elif earlier is None or earlier.cause not in (Cause.WRONG_ANSWER, Cause.DEGRADATION):
+            # Only a right answer recovers from those two; any new one replaces another flaw.
             self._wrong_answer = flaw
 
     def on_try(self, tried: ToolTry) -> None:

@@ -20,7 +20,7 @@ class _Bucket:
                 self._capacity, self._level + (now - self._at) * self._capacity / 60.0
             )
             self._at = now
-        short = min(amount, self._capacity) - self._level
+        short = amount - self._level
         return short * 60.0 / self._capacity if short > 1e-9 else 0.0
 
     def take(self, amount: float, lowest: float) -> None:

@@ -6,6 +6,7 @@ from mypy_extensions import mypyc_attr
 
 from simlab.world.conversation import Conversation, Request
 from simlab.world.operations import ModelCall
+from simlab.world.task import Task
 
 
 @final
@@ -35,8 +36,8 @@ class _Entry:
 class PromptCache:
     """One entry a route: changing the model or the effort misses."""
 
-    def __init__(self, shared_prefix_tokens: int) -> None:
-        self._shared_prefix_tokens = shared_prefix_tokens
+    def __init__(self, task: Task) -> None:
+        self._task = task
         self._entries: dict[int, _Entry] = {}
 
     def serve(self, request: Request, call: ModelCall) -> None:
@@ -44,7 +45,10 @@ class PromptCache:
         conversation = request.conversation
         if request.input_tokens < model.cache_min_tokens:
             return
-        prefix = min(self._shared_prefix_tokens, conversation.prompt_tokens)
+        prefix = min(self._task.task_class.shared_prefix_tokens, conversation.prompt_tokens)
+        sent_at = (self._task.prompt_sent_at or {}).get(request.route.index, -1.0)
+        if conversation.messages is None and sent_at >= max(0.0, call.started - model.cache_ttl_s):
+            prefix = conversation.prompt_tokens
         entry = self._entries.get(request.route.index)
         if entry is not None and call.started - entry.used_at <= model.cache_ttl_s:
             prefix = max(prefix, entry.prefix_of(request))
@@ -54,3 +58,9 @@ class PromptCache:
         self._entries[request.route.index] = _Entry(
             conversation, request.input_tokens, call.started
         )
+
+    def share(self, call: ModelCall) -> None:
+        """Other branches can read the prompt once a call is over; simultaneous ones all miss."""
+        if self._task.prompt_sent_at is None:
+            self._task.prompt_sent_at = {}
+        self._task.prompt_sent_at[call.route.index] = call.started

@@ -17,6 +17,7 @@ from simlab.world.stage import Stage
 class Commons:
     def __init__(self, run_key: i64, trial: int, tracing: bool) -> None:
         self.run_key: i64 = run_key
+        self.outage_key: i64 = run_key  # The same for all runs of a replication.
         self.trial = trial
         self.ledger = Ledger()
         self.record = Record()

@@ -5,7 +5,6 @@ from typing import Final, cast
 
 from mypy_extensions import i64
 
-from simlab.plan.fakes import Model
 from simlab.world import chance
 from simlab.world.ledger import Tallies
 from simlab.world.operations import Answer, ModelCall, Reply
@@ -45,11 +44,23 @@ def _count_right(replies: list[Reply]) -> int:
     return sum(1 for reply in replies if _answer(reply).flaw is None)
 
 
-def deliberate(scene: Scene, model: Model, candidates: list[Reply], kept: float) -> Answer | None:
+def _grasp(deliberator: ModelCall, thought: Reply) -> float:
+    """A deliberator that is less accurate than its thinkers at times just takes any of them."""
+    own = math.erfc((deliberator.threshold_lost - deliberator.threshold) / math.sqrt(2.0))
+    theirs = math.erfc(-cast(ModelCall, thought).threshold / math.sqrt(2.0))
+    return own / theirs if own < theirs else 1.0
+
+
+def deliberate(
+    scene: Scene, call: ModelCall, candidates: list[Reply], kept: float
+) -> Answer | None:
     """The candidate that it goes with, or None for a right answer of its own.
 
     `kept` is the share of the reasoning that it can read. With none, it can only count votes.
     """
+    model = call.route.model
+    if chance.uniform(scene.attempt_key, chance.DELIBERATION, 1) >= _grasp(call, candidates[0]):
+        return _answer(candidates[0])  # They are shuffled.
     ranked = [_answer(reply) for reply in by_frequency(candidates)]
     majority = ranked[0]
     right = [answer for answer in ranked if answer.flaw is None]

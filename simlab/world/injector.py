@@ -35,7 +35,8 @@ def _effect(scene: Scene, fault: Fault, target: str, key: i64, counter: i64) -> 
         call = scene.commons.count(fault.effect.fault)
         if fault.calls is not None and call not in fault.calls:
             return None
-    if scene.now < fault.from_s or scene.now >= fault.until_s:
+    now = scene.commons.arrived + scene.now
+    if now < fault.from_s or now >= fault.until_s:
         return None
     if _coin(scene, fault, key, counter) >= fault.rate:
         return None
@@ -49,9 +50,10 @@ def _effect(scene: Scene, fault: Fault, target: str, key: i64, counter: i64) -> 
 def _coin(scene: Scene, fault: Fault, key: i64, counter: i64) -> float:
     if fault.burst_s > 0.0:
         # Time is cut into stretches, at a random phase, and each stretch gets one flip.
-        key = chance.derive(scene.commons.run_key, chance.NAMED, fault.key)
+        key = chance.derive(scene.commons.outage_key, chance.NAMED, fault.key)
+        now = scene.commons.arrived + scene.now
         phase = chance.uniform(key, chance.BURST_PHASE, 0)
-        return chance.uniform(key, chance.FAULT, int(scene.now / fault.burst_s + phase))
+        return chance.uniform(key, chance.FAULT, int(now / fault.burst_s + phase))
     if fault.per is not Scope.CALL:
         key = scene.commons.run_key if fault.per is Scope.RUN else scene.task.key
         counter = 0

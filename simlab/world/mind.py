@@ -161,7 +161,7 @@ class Mind:
     def _deliberate(
         self, candidates: list[Reply], conversation: Conversation, call: ModelCall
     ) -> None:
-        chosen = deliberate(self._scene, call.route.model, candidates, conversation.reasoning_kept)
+        chosen = deliberate(self._scene, call, candidates, conversation.reasoning_kept)
         self._answer(conversation, call, None if chosen is None else chosen.flaw)
         if chosen is not None and call.answer is not None:
             call.answer.identity = chosen.identity

@@ -78,7 +78,7 @@ class Provider:
         call.input_tokens = request.input_tokens
         if route.model.caches:
             if self._cache is None:
-                self._cache = PromptCache(scene.task.task_class.shared_prefix_tokens)
+                self._cache = PromptCache(scene.task)
             self._cache.serve(request, call)
         self._count_tokens(request, call, cue)
         self._time(call, cue)
@@ -90,6 +90,8 @@ class Provider:
 
     def settle(self, call: ModelCall) -> None:
         """A call that ends early is billed for its input and for what it had generated."""
+        if self._cache is not None and call.cached_tokens + call.written_tokens > 0:
+            self._cache.share(call)
         if call.cut_short:
             call.failure = Failure.TIMEOUT
             call.retry_after = 0.0
@@ -142,6 +144,8 @@ class Provider:
         budget = self._scene.plan.workload.fleet_budget
         if budget < math.inf and commons.shared_fleet().spent >= budget:
             call.trouble, call.failure = _FLEET_BUDGET, Failure.QUOTA_EXHAUSTED
+        elif call.context_tokens > model.tokens_per_minute:
+            call.trouble, call.failure = _RATE_LIMIT, Failure.BAD_REQUEST  # No wait would help.
         elif model.is_rate_limited:
             now = commons.arrived + call.started
             call.retry_after = commons.shared_fleet().admit(model, call.context_tokens, now)

@@ -56,6 +56,7 @@ class Task:
         )
         self.spawns = kind.spawns
         self.hidden: list[Effect] = _NOTHING_HIDDEN  # Facts that nobody collected.
+        self.prompt_sent_at: dict[int, float] | None = None  # By route, on any branch.
         self.depth = 0
         self._workload = workload
         self._parent: Task | None = None

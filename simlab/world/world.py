@@ -197,6 +197,10 @@ class World:
             if self._has_open_fork:
                 self._close_attempt()
 
+    def sample_again(self) -> None:
+        """The next call follows an answer that nothing found fault with, so it is no retry."""
+        self._next_call_retries = False
+
     def abandon_attempt(self) -> None:
         self._next_call_retries = True
         self._monitor.on_progress()

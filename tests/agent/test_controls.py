@@ -168,3 +168,10 @@ def test_explicit_settings_win_over_recommended_ones():
     assert one_run(
         job={"tool_calls": 99}, policy={"limits": {"steps": "none"}}, defaults=defaults
     ).success
+
+
+def test_the_compaction_breaker_lets_a_healthy_job_be_polled():
+    policy = {"controls": "recommended", "compaction": {"at_tokens": 2000, "summary_tokens": 200}}
+    assert one_run(
+        job={"tool_calls": 1}, policy=policy, faults=[{"kind": "slow_job", "duration": "4m"}]
+    ).success

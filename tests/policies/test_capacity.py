@@ -1,5 +1,6 @@
 import math
 
+import polars as pl
 import pytest
 from worlds import WRITE, near, one_run, outcomes, world
 
@@ -58,11 +59,10 @@ def test_a_bucket_admits_its_allowance_then_its_refill(limits):
 
 
 def test_hasty_retries_make_a_storm():
-    result = simlab.run("retry-storm", tasks=1000)
+    result = simlab.run("retry-storm")
     hasty, patient = result["hasty"], result["patient"]
-    assert hasty["throttled_per_run"].value > 0
-    assert hasty["throttled_per_run"].low > patient["throttled_per_run"].high
-    assert hasty["success_rate"].value < patient["success_rate"].low
+    assert hasty["throttled_per_run"].low > 5 * result["no_retries"]["throttled_per_run"].high
+    assert hasty["success_rate"].high < patient["success_rate"].low
 
 
 def test_a_fleet_budget_runs_out_once_in_each_replication():
@@ -157,3 +157,25 @@ def test_a_spreadsheets_day_numbers_are_not_taken_for_seconds(tmp_path):
     (tmp_path / "times.csv").write_text("timestamp\n46400.41\n46400.42\n")
     with pytest.raises(simlab.ScenarioError, match="count of days"):
         simlab.load(shared({"file": tmp_path / "times.csv"}, None))
+
+
+def test_an_outage_strikes_the_whole_fleet_at_once():
+    bursts = shared(
+        {"rate": "100/s", "replications": 20},
+        200,
+        faults=[{"kind": "overloaded", "rate": 0.5, "burst": "1d"}],
+    )
+    assert set(
+        simlab.run(bursts).table().group_by("replication").agg(pl.col("success").sum())["success"]
+    ) == {0, 10}
+    window = shared(
+        {"times": [0, 60, 120], "replications": 1},
+        3,
+        faults=[{"kind": "overloaded", "during": [50, 70]}],
+    )
+    assert simlab.run(window).table()["success"].to_list() == [True, False, True]
+
+
+def test_a_few_replications_still_span_an_unsure_setting():
+    data = shared({"workers": 1}, 10, {"first_token": {"between": [0, 100]}, "output_tokens": 0})
+    assert simlab.run(data)["p"]["latency_mean"].value == pytest.approx(50, abs=1)

@@ -135,3 +135,30 @@ def test_trajectories_that_fail_are_left_out_and_take_the_blame_if_all_do():
         one_run(policy=policy, faults=[{"kind": "server_error", "first": 3}]).cause
         == "server_error"
     )
+
+
+def test_retries_on_hard_tasks_do_not_bias_the_metrics():
+    policy = {"route": {"vote": {"k": 3, "thinker": "m"}}}
+    result = summary(
+        {"accuracy": P}, policy=policy, workload={"tasks": RUNS, "correlation": {"task": 0.9}}
+    )
+    assert result["mean_at_k"].value == near_rate(P, RUNS)
+
+
+def test_simultaneous_thinkers_miss_the_cache_and_the_deliberator_hits_it():
+    policy = {"route": {"heavy": {"k": 2, "thinker": "m"}}}
+    run = one_run({"price": {"cached_input": 0.2}}, {"prompt_tokens": 5000}, policy)
+    assert [span.seen["cached_tokens"] for span in run.spans_of("model")] == [0, 0, 5000]
+
+
+def test_a_deliberator_far_weaker_than_its_thinkers_is_no_better_than_one_of_them():
+    policy = {"route": {"heavy": {"k": 5, "thinker": "m", "deliberator": "weak"}}}
+    result = summary(
+        {"accuracy": 0.7}, policy=policy, models={"weak": {"accuracy": 0}}, workload={"tasks": RUNS}
+    )
+    assert result["heavy_mean"].value == near_rate(0.7, RUNS)
+
+
+def test_best_of_n_is_one_attempt_however_many_answers_fail():
+    policy = {"route": {"best_of": {"k": 4, "thinker": "m"}}, "controls": "recommended"}
+    assert len(one_run({"accuracy": 0}, policy=policy).spans_of("model")) == 12

@@ -290,3 +290,27 @@ def test_the_rules_are_data_and_the_floor_works_outside_a_simulation(tmp_path):
         "medium",
     )
     assert simlab.apply_floor("Refund it", "mid", "xhigh") == ("frontier", "xhigh")
+
+
+def test_moves_for_other_troubles_leave_the_ladder_alone():
+    policy = {
+        "route": {"ladder": ["m@low", "m@medium", "m@high"]},
+        "escalation": {"provider_error": ["iterate"] * 3},
+    }
+    faults = [{"kind": "rate_limit", "calls": 1, "retry_after": 5}]
+    run = simulate(tiered({"difficulty": 10}, policy), faults=faults)
+    assert routes(run) == ["m@low", "m@low", "m@medium", "m@high"]
+    assert (run.spans_of("model")[1].start, run.violations) == (5, {})
+
+
+def test_a_failed_check_does_not_undo_an_escalation():
+    policy = {"route": "s@low", "escalation": {"stalled": "raise_tier"}}
+    run = simulate(tiered({"difficulty": 10}, policy), faults=[{"kind": "empty_turn", "calls": 1}])
+    assert routes(run) == ["s@low", "m@low", "m@low", "m@low"]
+
+
+def test_the_ceiling_covers_every_step():
+    policy = {"route": {"steps": {"plan": "f@high", "execute": "s@low"}}, "ceiling": True} | ONCE
+    assert set(routes(simulate(tiered({"complexity": "trivial", "tool_calls": 1}, policy)))) == {
+        "s@low"
+    }

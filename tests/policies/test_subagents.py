@@ -160,3 +160,10 @@ def test_a_retry_that_continues_keeps_its_children_and_one_that_restarts_does_no
         return outcomes(simulate(data)).count("delegates")
 
     assert (delegations("continue"), delegations("restart")) == (1, 2)
+
+
+def test_a_child_escalates_by_the_policys_moves():
+    run = simulate(
+        tree({"notices": 1}, {"escalation": {"failed_check": "raise_tier"}}, {"difficulty": 10})
+    )
+    assert [span.name for span in run.spans_of("model")] == ["m@low", "m@low", "f@low"]

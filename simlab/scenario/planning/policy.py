@@ -9,11 +9,10 @@ from simlab.scenario.errors import KeyPath, SettingError
 from simlab.scenario.planning.fakes import pool_of, tier_rank
 from simlab.scenario.planning.names import Names
 from simlab.scenario.planning.routes import Routes
-from simlab.scenario.planning.routing import build_child_routing, build_routing
+from simlab.scenario.planning.routing import build_child_routing, build_routing, given_attempts
 from simlab.scenario.planning.steering import build_steering
 from simlab.scenario.planning.workload import Given
 from simlab.scenario.schema.policy import (
-    FallbackSpec,
     HandoffSpec,
     PolicySpec,
     PromisesSpec,
@@ -37,7 +36,7 @@ def build_policy(spec: PolicySpec, routes: Routes, given: Given, path: KeyPath) 
         routing=build_routing(spec, routes, given, path),
         subagents=plan.SubagentRules(
             routing=build_child_routing(spec, routes, given, path),
-            attempts=float(children.attempts),
+            attempts=given_attempts(children),
             max_depth=children.max_depth,
             max_fanout=children.max_fanout,
             verify=children.verify,
@@ -71,7 +70,7 @@ def build_policy(spec: PolicySpec, routes: Routes, given: Given, path: KeyPath) 
             idle_timeout_s=provider.idle_timeout,
             allow_for_thinking=provider.allow_for_thinking,
         ),
-        fallback=_fallback_rules(spec.fallback),
+        fallback=_fallback_rules(spec),
         progress=plan.ProgressRules(
             cycles=progress.cycles,
             poll_allowance_s=progress.poll_allowance,
@@ -120,9 +119,12 @@ def build_promises(spec: PromisesSpec, routes: Routes, path: KeyPath) -> Promise
     )
 
 
-def _fallback_rules(spec: FallbackSpec | None) -> plan.FallbackRules | None:
+def _fallback_rules(policy: PolicySpec) -> plan.FallbackRules | None:
+    spec = policy.fallback
     if spec is None:
-        return None
+        # An attempt after a provider's error must still remember its wait hint or spent quota.
+        goes_on = policy.escalation.provider_error or (policy.route and policy.route.function)
+        return plan.FallbackRules(False, math.inf, 0.0) if goes_on else None
     if spec.breaker is None:
         return plan.FallbackRules(spec.sticky, math.inf, 0.0)
     return plan.FallbackRules(spec.sticky, float(spec.breaker.failures), spec.breaker.cooldown)

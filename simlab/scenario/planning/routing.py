@@ -1,5 +1,6 @@
 """How a policy picks a ladder: for its root, and for its children."""
 
+import math
 from collections.abc import Callable
 from itertools import accumulate
 from typing import Any
@@ -9,23 +10,27 @@ from simlab.plan.workload import COMPLEXITIES
 from simlab.scenario.errors import KeyPath, ScenarioError, SettingError, find_name, unknown
 from simlab.scenario.planning.routes import Routes
 from simlab.scenario.planning.workload import Given
-from simlab.scenario.schema.policy import PolicySpec
-from simlab.scenario.schema.routing import ConditionSpec, RouterSpec, RouteSpec
+from simlab.scenario.schema.policy import LimitsSpec, PolicySpec
+from simlab.scenario.schema.routing import ConditionSpec, RouterSpec, RouteSpec, SubagentsSpec
 from simlab.scenario.user_code import find_function
 from simlab.world.routers import RouterFailedError
 
 _DEFAULT = "default"
 _MASKS = ("classes", "verifiability", "ambiguity", "risk", "complexity")
-Attempts = Callable[[RouteSpec], float]
+
+
+def given_attempts(spec: LimitsSpec | SubagentsSpec) -> float | None:
+    return float(spec.attempts) if "attempts" in spec.model_fields_set else None
 
 
 class _Rules:
     """Nested choices become one flat list. Equal routes share one ladder."""
 
-    def __init__(self, routes: Routes, attempts: Attempts) -> None:
+    def __init__(self, routes: Routes, attempts: float | None, without_ladder: int) -> None:
         self.rules: list[Rule] = []
         self._routes = routes
         self._attempts = attempts
+        self._without_ladder = without_ladder
         self._ladders: dict[str, Ladder] = {}
 
     def add(self, spec: RouteSpec, within: Condition | None, path: KeyPath) -> Ladder | None:
@@ -56,7 +61,8 @@ class _Rules:
         places = [(*path, "ladder", position) for position in range(len(spec.ladder))]
         rungs = list(map(self._routes.rung, spec.ladder or [spec], places or [path]))
         shape = repr((bool(spec.ladder), [id(rung) for rung in rungs]))
-        return self._ladders.setdefault(shape, Ladder(rungs, self._attempts(spec)))
+        attempts = self._attempts or float(len(spec.ladder) or self._without_ladder)
+        return self._ladders.setdefault(shape, Ladder(rungs, attempts, self._attempts or math.inf))
 
 
 def _cases(spec: RouteSpec, path: KeyPath) -> list[tuple[ConditionSpec | None, RouteSpec, KeyPath]]:
@@ -79,15 +85,7 @@ def _cases(spec: RouteSpec, path: KeyPath) -> list[tuple[ConditionSpec | None, R
 def build_routing(spec: PolicySpec, routes: Routes, given: Given, path: KeyPath) -> Routing:
     if spec.route is None:
         return Routing([], None, None, None, False)
-    moves = sum(len(listed or []) for _, listed in spec.escalation)
-
-    def attempts(route: RouteSpec) -> float:
-        if "attempts" in spec.limits.model_fields_set:
-            return float(spec.limits.attempts)
-        by_route = 1 if spec.escalation.failed_check is not None else len(route.ladder) or 3
-        return float(by_route + moves)
-
-    rules = _Rules(routes, attempts)
+    rules = _Rules(routes, given_attempts(spec.limits), 3)
     default = rules.add(spec.route, None, (*path, "route"))
     router = spec.router
     children_route = spec.subagents.route
@@ -118,12 +116,7 @@ def build_routing(spec: PolicySpec, routes: Routes, given: Given, path: KeyPath)
 
 def build_child_routing(spec: PolicySpec, routes: Routes, given: Given, path: KeyPath) -> Routing:
     settings, names = spec.subagents, routes.names
-
-    def attempts(route: RouteSpec) -> float:
-        is_given = "attempts" in settings.model_fields_set
-        return float(settings.attempts if is_given else len(route.ladder) or 1)
-
-    rules = _Rules(routes, attempts)
+    rules = _Rules(routes, given_attempts(settings), 1)
     for role, route in spec.subagent_defaults.items():
         at = (*path, "subagent_defaults", role)
         # One table of roles may serve many scenarios, so a role that this one lacks is passed over.

@@ -126,11 +126,11 @@ class RateLimitsSpec(Spec):
 class DeliberationSpec(Spec):
     """The defaults are fitted to published results of heavy thinking."""
 
-    picks_right: Probability = 0.3
+    picks_right: Probability = 0.145
     """Chance of going with a right minority."""
-    derives: Probability = 0.02
+    derives: Probability = 0.025
     """Chance of a right answer that no thinker had."""
-    spoils: Probability = 0.02
+    spoils: Probability = 0.0
     """Chance of going with a wrong minority against a right majority."""
 
 

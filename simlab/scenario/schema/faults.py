@@ -97,7 +97,7 @@ class FaultSpec(EffectSpec):
     first: Annotated[PositiveCount, Field(le=10_000)] | None = None
     """Fire only at the first so many calls."""
     during: tuple[Duration, TimeOrNever] | None = None
-    """Fire only from one time to another, counted from the run's start."""
+    """Fire only between two times, counted from the start of the run or replication."""
     options: dict[str, Any] = Field(default_factory=dict, alias="with")
     """Keyword arguments for your own kind."""
 

@@ -75,7 +75,7 @@ class LimitsSpec(Spec):
     cost: MoneyLimit = math.inf
     """Models, tools, checks and people."""
     attempts: CountLimit = 3
-    """By default the ladder's length, or 3 without one, plus one for each escalation move."""
+    """By default the ladder's length, or 3 without one, apart from escalation moves."""
     repeats: CountLimit = math.inf
     """Times that one call may be made with no progress, within an attempt."""
     steps_without_progress: CountLimit = math.inf

@@ -200,7 +200,7 @@ class WorkloadSpec(Spec):
     """How far a hard task stays hard across retries, trials and models."""
     clustering: Probability = 0.0
     """Chance that two wrong answers to a task are the same answer."""
-    trajectory_clustering: Probability = 0.5
+    trajectory_clustering: Probability = 0.2
     """The same among parallel trajectories. By default `clustering` if given, or else fitted."""
     volume: Volume | None = None
     """Tasks a month in production (or `2000/day`), for verdicts in dollars a month."""
