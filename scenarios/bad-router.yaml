@@ -1,8 +1,9 @@
 description: >-
-  How bad may a router be before it loses to one route for everything? All figures are illustrative.
+  How bad may a router be before it loses to sending everything to the frontier model at low effort,
+  which succeeds about as often? At 20% it only guesses. All figures are illustrative.
 include: [coding-models, coding-tools, test-suite, task-classes]
 
-workload: {tasks: 2500}
+workload: {tasks: 4000}
 
 defaults:
   controls: recommended
@@ -17,6 +18,6 @@ defaults:
 
 policies:
   right_90: {router: {accuracy: 90%, cost: $0.001, latency: 0.5s}}
-  right_70: {router: {accuracy: 70%, cost: $0.001, latency: 0.5s}}
-  right_45: {router: {accuracy: 45%, cost: $0.001, latency: 0.5s}}
-  uniform: {route: mid@medium}
+  right_60: {router: {accuracy: 60%, cost: $0.001, latency: 0.5s}}
+  right_20: {router: {accuracy: 20%, cost: $0.001, latency: 0.5s}}
+  uniform: {route: frontier@low}

@@ -4,7 +4,7 @@ description: >-
 include: [coding-models, coding-tools]
 
 workload:
-  tasks: 60
+  tasks: 40
   classes:
     survey:
       prompt_tokens: 6k
