@@ -52,13 +52,13 @@ def waits():
     print(f"{run.seconds:.0f} virtual seconds take {median(times) * 1000:.1f} ms on a warm worker")
 
 
-def overhead(runs=400):
+def overhead(runs=100):
     scenario = simlab.load(
         SCENARIO, {"models.m.first_token": "1s", "tools.read.latency": "1s"}, tasks=runs
     )
     simlab.run(scenario, tasks=5, workers=1)
     ratios = []
-    for _ in range(5):
+    for _ in range(15):
         bare = loops.cpu_seconds_without_simlab(runs, TOOL_CALLS)
         started = cpu_seconds_with_workers()
         simlab.run(scenario, workers=1)

@@ -63,30 +63,37 @@ class _Run:
         return max(earliest, self._env.now - self._arrived)
 
     def _timeout(self, wake_at: float) -> simpy.Event:
-        return self._env.timeout(max(0.0, self._arrived + wake_at - self._env.now))
+        delay = self._arrived + wake_at - self._env.now
+        return simpy.Timeout(self._env, delay if delay > 0.0 else 0.0)
 
     def _wait_through(self, world: World, operations: Steps) -> Events:
         for operation in operations:
-            request: Request | None = None
             try:
-                if isinstance(operation, Wait):
-                    yield from self._await(operation, operation.signal)
-                    continue
                 if operation.pool is not None:
-                    if world.stop is Stop.NONE:  # The horizon ends a run, not its handoff.
-                        operation.give_up_at(world.plan.horizon_s)
-                    request = self._request(operation.pool)
-                    yield from self._queue(world, operation, request)
-                yield self._timeout(operation.wake_at)
+                    yield from self._hold(world, operation, operation.pool)
+                elif isinstance(operation, Wait):
+                    yield from self._await(operation, operation.signal)
+                else:
+                    yield self._timeout(operation.wake_at)
             except simpy.Interrupt:
-                if request is not None and not request.triggered:
-                    world.never_started(operation, self._now(operation.started))
                 operation.give_up_at(self._now(operation.started))
-            finally:
-                if request is not None and request.triggered:
-                    request.resource.release(request)
-                elif request is not None:
-                    request.cancel()
+
+    def _hold(self, world: World, operation: Operation, pool: Pool) -> Events:
+        if world.stop is Stop.NONE:  # The horizon ends a run, not its handoff.
+            operation.give_up_at(world.plan.horizon_s)
+        request = self._request(pool)
+        try:
+            yield from self._queue(world, operation, request)
+            yield self._timeout(operation.wake_at)
+        except simpy.Interrupt:
+            if not request.triggered:
+                world.never_started(operation, self._now(operation.started))
+            raise
+        finally:
+            if request.triggered:
+                request.resource.release(request)
+            else:
+                request.cancel()
 
     def _await(self, wait: Wait, signal: Any) -> Events:
         yield signal | self._timeout(wait.wake_at)

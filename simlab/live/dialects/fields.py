@@ -1,6 +1,7 @@
 """Read a request body without trusting any part of it."""
 
 import json
+import re
 from typing import Any, NoReturn, TypeVar
 
 from simlab.live.chat import NOT_SIMULATED
@@ -37,12 +38,13 @@ def _reject_constant(name: str) -> NoReturn:
 
 
 decode = json.JSONDecoder(parse_constant=_reject_constant).decode
+_SURROGATE = re.compile(rb"\\u[dD]")
 
 
 def load_body(content: bytes) -> Json:
     try:
         body = decode(content.decode())
-        if b"\\ud" in content or b"\\uD" in content:
+        if _SURROGATE.search(content):
             json.dumps(body, ensure_ascii=False).encode()  # Fails on half a surrogate pair.
     except (ValueError, RecursionError):
         raise BadRequestError("The request body is not valid JSON.") from None
