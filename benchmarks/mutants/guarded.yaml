@@ -73,3 +73,6 @@ policies:
     compaction: off
     limits: {cost: $0.30}
     promises: {cost: $0.80}
+  terse:  # So that the token limit doesn't end every long stall before the progress guard can.
+    route: main@low
+    compaction: {at_tokens: 30k}

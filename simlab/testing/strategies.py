@@ -54,6 +54,10 @@ def _settings(kind: str) -> list[Data]:
     ]
 
 
+def _near_plainest(settings: list[Data]) -> list[Data]:
+    return [each for each in settings if len(each.items() - settings[0].items()) <= 1]
+
+
 def _kinds(kinds: Iterable[str] | None) -> list[str]:
     chosen = list(KINDS if kinds is None else kinds)
     for kind in chosen:
@@ -90,7 +94,7 @@ def faults(scenario: Source, kinds: Iterable[str] | None = None) -> st.SearchStr
 
 
 def single_faults(scenario: Scenario, kinds: Iterable[str] | None = None) -> list[Data]:
-    """Each kind at the first call and at every call, with its two plainest settings."""
+    """Each kind at the first call and at every call, changing one setting at a time."""
     names = Names(scenario.spec)
     return [
         {"kind": kind} | aim | trigger | settings
@@ -98,7 +102,7 @@ def single_faults(scenario: Scenario, kinds: Iterable[str] | None = None) -> lis
         for kind in _kinds(kinds)
         if KINDS[kind].site is not Site.TASK or not trigger
         for aim in (_aims(kind, names) if trigger and KINDS[kind].site is Site.TOOL else [{}])
-        for settings in _settings(kind)[:2]
+        for settings in _near_plainest(_settings(kind))
     ]
 
 
