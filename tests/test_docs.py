@@ -1,0 +1,49 @@
+import re
+import runpy
+from pathlib import Path
+
+import pytest
+
+import simlab
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language):
+    return [
+        pytest.param(block, id=f"{page.stem}-{number}")
+        for page in PAGES
+        for number, block in enumerate(
+            re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.S)
+        )
+    ]
+
+
+def test_the_reference_is_current():
+    generated = runpy.run_path(ROOT / "docs" / "generate.py")["reference"]()
+    assert (ROOT / "docs" / "reference.md").read_text("utf-8") == generated
+
+
+@pytest.mark.parametrize("block", blocks("yaml"))
+def test_scenarios_in_the_docs_run(block, tmp_path):
+    (tmp_path / "s.yaml").write_text(block)
+    assert all(
+        policy["success_rate"].value
+        for policy in simlab.run(tmp_path / "s.yaml", tasks=20).policies.values()
+    )
+
+
+@pytest.mark.parametrize("block", blocks("python"))
+def test_python_in_the_docs_runs(block, pytester):
+    file = pytester.makepyfile(block)
+    if "def test_" in block:
+        pytester.runpytest_subprocess().assert_outcomes(passed=block.count("def test_"))
+    else:
+        assert runpy.run_path(file)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
+        assert (page.parent / target).exists(), target
