@@ -6,7 +6,8 @@ from typing import Any
 from simlab.live import texts
 from simlab.live.chat import ChatRequest, ToolCall
 from simlab.live.evidence import Reading
-from simlab.live.examples import example_of, with_text
+from simlab.live.instances.placing import with_text
+from simlab.live.instances.values import example_of
 from simlab.live.lines import Turn
 from simlab.live.session import Session
 from simlab.scenario.errors import ScenarioError

@@ -11,7 +11,8 @@ import pytest
 from jsonschema import Draft202012Validator
 from pydantic import UUID4, BaseModel, Field, HttpUrl, TypeAdapter
 
-from simlab.live.examples import example_of, with_text
+from simlab.live.instances.placing import with_text
+from simlab.live.instances.values import example_of
 
 VARIANTS = range(12)
 

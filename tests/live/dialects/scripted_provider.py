@@ -11,7 +11,15 @@ from google.genai._gaos.types import interactions
 from openai.types import chat, responses
 from pydantic import BaseModel, TypeAdapter
 
-from simlab.live.chat import ChatReply, InvalidRequestError, Message, Refusal, ToolCall, Usage
+from simlab.live.chat import (
+    ChatReply,
+    InvalidRequestError,
+    Message,
+    Refusal,
+    Stored,
+    ToolCall,
+    Usage,
+)
 from simlab.live.dialects.registry import dialect_for
 from simlab.live.exchange import HttpRequest
 
@@ -75,11 +83,12 @@ class ScriptedProvider:
         if isinstance(step, str):
             return _to_httpx(dialect.unknown_model(request, step))
         step.id = f"r{len(self.requests)}"
-        self.stored[step.id] = [
+        history = [
             *request.items,
             *([Message("assistant", step.text)] if step.text else []),
             *([step.tool_call] if step.tool_call else []),
         ]
+        self.stored[step.id] = Stored(history, request.raw.get("tools"))
         whole_type, event_type = next(WIRE_TYPES[key] for key in WIRE_TYPES if key in str(url))
         if not request.stream:
             response = dialect.respond(request, step)

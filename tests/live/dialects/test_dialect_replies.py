@@ -24,7 +24,7 @@ from sdk_conversations import (
 )
 
 from simlab.live.chat import Message, ToolCall, ToolOutput, Usage
-from simlab.live.examples import example_of
+from simlab.live.instances.values import example_of
 
 every_api = pytest.mark.parametrize("api", APIS)
 streaming_or_not = pytest.mark.parametrize("stream", [False, True], ids=["whole", "streamed"])

@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 from simlab.live.chat import ChatReply, InvalidRequestError, Message, ToolCall, ToolOutput, Usage
 from simlab.live.dialects.gemini_signatures import sign
 from simlab.live.dialects.registry import dialect_for
-from simlab.live.examples import example_of, with_text
 from simlab.live.exchange import HttpRequest
+from simlab.live.instances.placing import with_text
+from simlab.live.instances.values import example_of
 
 RESPONSES, CHAT, MESSAGES = "/v1/responses", "/v1/chat/completions", "/v1/messages"
 GENERATE, INTERACTIONS = "/v1beta/models/gemini-3.8-flash:generateContent", "/v1beta/interactions"
