@@ -7,7 +7,10 @@ from simlab.version import VERSION as __version__  # noqa: N811
 
 if TYPE_CHECKING:
     from simlab.analysis.intervals import Estimate
+    from simlab.fitting.fitted import fit
     from simlab.live.task import Task
+    from simlab.logs.observed import report_log
+    from simlab.logs.traces.incident import import_trace
     from simlab.plan.routing import Situation
     from simlab.replaying import Run, replay
     from simlab.result import Result, run
@@ -19,6 +22,11 @@ if TYPE_CHECKING:
     from simlab.scenario.schema.root import json_schema
     from simlab.scenario.starter import starter
     from simlab.serving import Server, serve
+    from simlab.study.diffs import diff
+    from simlab.study.experiments import plan_experiment
+    from simlab.study.search.optimization import optimize
+    from simlab.study.sensitivities import sensitivity
+    from simlab.study.sweeps import sweep
 
 # Imported on first use, so that `simlab --help` doesn't wait for NumPy and pydantic.
 _HOMES = {
@@ -39,6 +47,14 @@ _HOMES = {
     "run": "result",
     "serve": "serving",
     "starter": "scenario.starter",
+    "sweep": "study.sweeps",
+    "sensitivity": "study.sensitivities",
+    "plan_experiment": "study.experiments",
+    "diff": "study.diffs",
+    "optimize": "study.search.optimization",
+    "fit": "fitting.fitted",
+    "report_log": "logs.observed",
+    "import_trace": "logs.traces.incident",
 }
 
 __all__ = [
@@ -54,12 +70,20 @@ __all__ = [
     "apply_floor",
     "catalogue",
     "classify",
+    "diff",
+    "fit",
+    "import_trace",
     "json_schema",
     "load",
+    "optimize",
+    "plan_experiment",
     "replay",
+    "report_log",
     "run",
+    "sensitivity",
     "serve",
     "starter",
+    "sweep",
 ]
 
 if not TYPE_CHECKING:

@@ -94,6 +94,7 @@ def run(
     trials: int | str | None = None,
     seed: int | None = None,
     workers: int | None = None,
+    cluster: str | None = None,
     margin: float | str = DEFAULT_MARGIN,
     driver: Driver = "direct",
     on_progress: OnProgress | None = None,
@@ -107,7 +108,7 @@ def run(
         share = units.probability(margin)
     except ValueError as error:
         raise ScenarioError(f"margin: {error}") from None
-    runs = simulate(scenario, workers, driver, on_progress)
+    runs = simulate(scenario, workers, driver, on_progress, cluster)
     return Result(
         scenario, runs, share, *analyse(scenario, runs, share), _tracebacks(scenario, runs)
     )

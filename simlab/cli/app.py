@@ -7,7 +7,17 @@ from typing import Annotated
 
 import typer
 
-from simlab.cli import authoring, breaking, running, serving
+from simlab.cli import (
+    authoring,
+    breaking,
+    fitting,
+    importing,
+    optimizing,
+    reporting,
+    running,
+    serving,
+    studying,
+)
 from simlab.report.formats import printable
 from simlab.scenario.errors import ScenarioError
 from simlab.version import VERSION, build_name
@@ -21,15 +31,19 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.command()(running.run)
-app.command()(breaking.replay)
-app.command()(breaking.fuzz)
-app.command()(breaking.check)
-app.command()(serving.serve)
-app.command()(authoring.init)
-app.command("list")(authoring.list_bundled)
-app.command()(authoring.validate)
-app.command()(authoring.schema)
+for group in (
+    running,
+    studying,
+    optimizing,
+    fitting,
+    reporting,
+    importing,
+    breaking,
+    serving,
+    authoring,
+):
+    for name, command in group.COMMANDS.items():
+        app.command(name)(command)
 
 
 def _print_version(asked: bool) -> None:

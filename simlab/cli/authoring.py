@@ -56,3 +56,11 @@ def validate(source: options.Source, assignments: options.Assignments = None) ->
 def schema() -> None:
     """Print the JSON Schema of scenario files, for editors."""
     options.echo(simlab.json_schema())
+
+
+COMMANDS: options.Commands = {
+    "init": init,
+    "list": list_bundled,
+    "validate": validate,
+    "schema": schema,
+}

@@ -150,3 +150,6 @@ def check(
     if junit is not None:
         write_own_file(junit, judged.to_junit(), "<testsuite")
     raise typer.Exit(gate.EXIT_STATUS[judged.status])
+
+
+COMMANDS: options.Commands = {"replay": replay, "fuzz": fuzz, "check": check}

@@ -1,6 +1,7 @@
 """Input and output that several commands share."""
 
 import json
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -10,6 +11,8 @@ import simlab
 if TYPE_CHECKING:
     from simlab.scenario.scenario import Scenario
 
+Commands = dict[str, Callable[..., None]]
+
 Source = Annotated[
     str, typer.Argument(metavar="SCENARIO", help="A file, or a name from `simlab list`.")
 ]
@@ -18,6 +21,9 @@ Trials = Annotated[str | None, typer.Option(metavar="N", help="Runs of each task
 Seed = Annotated[int | None, typer.Option(metavar="N", help="Replaces the scenario's seed.")]
 Workers = Annotated[
     int | None, typer.Option(metavar="N", help="Processes. By default all cores, for long jobs.")
+]
+Cluster = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")
 ]
 Assignments = Annotated[
     list[str] | None,

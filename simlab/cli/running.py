@@ -16,6 +16,7 @@ def run(
     trials: options.Trials = None,
     seed: options.Seed = None,
     workers: options.Workers = None,
+    cluster: options.Cluster = None,
     assignments: options.Assignments = None,
     margin: Annotated[
         str, typer.Option(metavar="SHARE", help="Differences within this count as equivalent.")
@@ -37,8 +38,13 @@ def run(
         refuse_unsafe_folder(out, table_format)
     with progress_bar("runs") as on_progress:
         scenario = options.load(source, assignments, tasks, trials, seed)
-        result = simlab.run(scenario, workers=workers, margin=margin, on_progress=on_progress)
+        result = simlab.run(
+            scenario, workers=workers, cluster=cluster, margin=margin, on_progress=on_progress
+        )
     options.echo(result.to_dict() if as_json else str(result))
     if out is not None:
         result.save(out, table_format)
         typer.echo(f"\nSaved to {out}", err=True)
+
+
+COMMANDS: options.Commands = {"run": run}

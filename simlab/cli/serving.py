@@ -44,3 +44,6 @@ def serve(
     ]
     report = f"\n{server.result() or 'No run was served.'}\n\n{bullets('Findings', findings)}"
     options.echo(results if as_json else report.rstrip())
+
+
+COMMANDS: options.Commands = {"serve": serve}

@@ -21,6 +21,8 @@ _FILES = (
     "summary.json",
     "runs.parquet",
     "runs.csv",
+    "attempts.parquet",
+    "attempts.csv",
     "spawns.parquet",
     "spawns.csv",
 )
@@ -64,12 +66,10 @@ def manifest(scenario: Scenario, tables: list[str]) -> dict[str, Any]:
 def save(
     folder: Path, scenario: Scenario, runs: Runs, summary: dict[str, Any], table_format: str
 ) -> None:
-    from simlab.engine.table import run_table, spawn_table, write_csv  # Imports polars: 0.3 s.
+    from simlab.engine.table import all_tables, write_csv  # Imports polars: 0.3 s.
 
     refuse_unsafe_folder(folder, table_format)
-    tables = {f"runs.{table_format}": run_table(scenario, runs)}
-    if runs.spawns:
-        tables[f"spawns.{table_format}"] = spawn_table(scenario, runs)
+    tables = {f"{name}.{table_format}": table for name, table in all_tables(scenario, runs).items()}
     outdated = [name for name in _own_files(folder) if name not in tables and name[-5:] != ".json"]
     writers = {
         "manifest.json": text_writer(as_json(manifest(scenario, list(tables)))),

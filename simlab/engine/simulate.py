@@ -30,6 +30,7 @@ def simulate(
     workers: int | None = None,
     driver: Driver = "direct",
     on_progress: OnProgress | None = None,
+    cluster: str | None = None,
 ) -> Runs:
     """With `workers` left out, all cores join in once the job turns out to be long."""
     if workers is not None and not 1 <= workers <= MAX_WORKERS:

@@ -1,0 +1,5 @@
+"""."""
+
+from simlab.cli import options
+
+COMMANDS: options.Commands = {}

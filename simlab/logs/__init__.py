@@ -1,0 +1,1 @@
+"""Real runs, read from the logs that a team already has."""

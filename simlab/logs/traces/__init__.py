@@ -1,0 +1,1 @@
+"""Logs that record each call of a run."""

@@ -1,0 +1,1 @@
+"""Questions that take many simulations: sweeps, searches, sensitivity and experiment plans."""
