@@ -1,102 +1,117 @@
-"""The parts of a report that only some scenarios have."""
-
-from collections.abc import Callable, Mapping
+"""The sections that every report has, and their order."""
 
 from simlab.analysis.analysis import Analysis
-from simlab.analysis.intervals import Estimate
-from simlab.report.formats import bullets, percent, seconds, table, usd, with_interval
-
-_Show = Callable[[Estimate], str]
-
-
-def _metric_table(analysis: Analysis, title: str, columns: Mapping[str, tuple[str, _Show]]) -> str:
-    """Of the policies for which the first metric is defined."""
-    first = next(iter(columns.values()))[0]
-    rows = [
-        [name, *(show(policy[metric]) for metric, show in columns.values())]
-        for name, policy in analysis.policies.items()
-        if policy[first].value is not None
-    ]
-    return f"{title}\n{table(['policy', *columns], rows)}" if rows else ""
+from simlab.report import caveats, features, verdict
+from simlab.report.advice import LEVERS
+from simlab.report.blocks import Bullets, Code, Section, Table, Text
+from simlab.report.figures import Findings
+from simlab.report.formats import percent, plural, seconds, size_of, usd, with_interval
 
 
-def trajectories(analysis: Analysis) -> str:
-    titles = ("Mean@K", "Pass@K", "Vote@K", "Heavy-Mean@N", "Heavy-Pass@N")
-    metrics = ("mean_at_k", "pass_at_k", "vote_at_k", "heavy_mean", "heavy_pass")
-
-    def show(estimate: Estimate) -> str:
-        return percent(estimate.value)
-
-    columns = {title: (metric, show) for title, metric in zip(titles, metrics, strict=True)}
-    return _metric_table(analysis, "Trajectories", columns)
+def size(analysis: Analysis) -> str:
+    return f"{size_of(analysis.scenario)}, seed {analysis.scenario.seed}"
 
 
-def capacity(analysis: Analysis) -> str:
-    def figure(amount: float | None, _: str = "") -> str:
-        return "n/a" if amount is None else f"{amount:,.3g}" if amount < 999 else f"{amount:,.0f}"
+def conclusion(analysis: Analysis) -> Section:
+    first, *pairs = verdict.verdict(analysis)
+    return Section("Verdict", [Text(first), Bullets(pairs)])
 
-    def time(amount: float | None, _: str = "") -> str:
-        return seconds(amount)
 
-    columns: dict[str, tuple[str, _Show]] = {
-        "successes a minute": ("throughput_per_minute", lambda each: with_interval(each, figure)),
-        "queued": ("queue_mean", lambda each: with_interval(each, time)),
-        "mean latency": ("latency_mean", lambda each: with_interval(each, time)),
-        "429s a run": ("throttled_per_run", lambda each: figure(each.value)),
+def found(findings: Findings) -> Section:
+    first, *others = findings.sentences or [""]
+    return Section(findings.title, [Text(first), Bullets(others), Code(findings.snippet or "")])
+
+
+def benchmark(analysis: Analysis) -> Section:
+    policies = analysis.policies.values()
+    columns = {
+        "policy": list(analysis.policies),
+        "success (95%)": [with_interval(each["success_rate"], percent) for each in policies],
+        "per success (95%)": [with_interval(each["cost_per_success"], usd) for each in policies],
     }
-    return _metric_table(analysis, "Shared capacity (95% intervals)", columns)
+    if any(each["escape_rate"].value for each in policies):
+        columns["escapes"] = [percent(each["escape_rate"].value) for each in policies]
+        columns["per verified"] = [usd(each["cost_per_verified"].value) for each in policies]
+    columns["per run"] = [usd(each["cost_per_run"].value) for each in policies]
+    columns["p95"] = [seconds(each["latency_p95"].value) for each in policies]
+    return Section("Benchmark", [Table.of_columns(columns)])
 
 
-def routing(analysis: Analysis) -> str:
+def details(analysis: Analysis) -> list[Section]:
+    """All that follows the verdict and the benchmark."""
+    sections = [
+        spend(analysis),
+        *features.sections(analysis),
+        failures(analysis),
+        *warnings(analysis),
+        assumptions(analysis),
+    ]
+    return [section for section in sections if section]
+
+
+def spend(analysis: Analysis) -> Section:
+    policies = analysis.policies
+    spenders = next(iter(policies.values())).cost_by_call
+    paid_for = [name for name in spenders if any(p.cost_by_call[name] for p in policies.values())]
+    rows = []
+    for name, policy in policies.items():
+        total = policy["cost_per_run"].value or 1.0
+        wasted = policy.cost_by_outcome["failed"] + policy.cost_by_outcome["escaped"]
+        shares = [*(policy.cost_by_call[spender] for spender in paid_for), wasted]
+        rows.append(
+            [
+                name,
+                percent(policy["first_attempt_rate"].value),
+                f"{policy['model_calls_per_run'].value:.1f}",
+                seconds(policy["latency_p50"].value),
+                *(f"{amount / total:.0%}" for amount in shares),
+            ]
+        )
+    header = ["policy", "first try", "calls", "p50", *paid_for, "on failures"]
+    return Section("Work, and shares of the spend", [Table(header, rows)])
+
+
+def failures(analysis: Analysis) -> Section:
     lines = []
-    for name, policy in analysis.policies.items():
-        if policy.regret is not None:
-            cost, success = (
-                policy.regret.cost_per_success_change,
-                policy.regret.success_rate_difference,
+    for failure_class, lever in LEVERS.items():
+        shares = [
+            f"{name} {percent(policy.failure_classes[failure_class] / policy.runs)}"
+            + (
+                ""
+                if failure_class == "reasoning"
+                else f" ({next(iter(policy.causes[failure_class]))})"
             )
-            lines.append(
-                f"{name} misroutes {percent(policy['misrouting_rate'].value)}."
-                f" Against a perfect, free router: cost per success {_signed(cost, '%')},"
-                f" success {_signed(success, ' points')}."
-            )
-        if policy.router_failures:
-            lines.append(
-                f"{name}'s router failed {policy.router_failures:,} times; the route stayed."
-            )
-    return bullets("Routing", lines)
-
-
-def _signed(estimate: Estimate, unit: str) -> str:
-    value, low, high = (
-        "n/a" if end is None else f"{end * 100:+.1f}" for end in vars(estimate).values()
-    )
-    return f"{value}{unit} ({low} to {high})"
-
-
-def children(analysis: Analysis) -> str:
-    groups = [
-        (name, group) for name, policy in analysis.policies.items() for group in policy.spawns
-    ]
-    if not groups:
-        return ""
-    rows = [
-        [
-            name,
-            each.role,
-            each.complexity,
-            each.route or "none",
-            f"{each.per_run:.1f}",
-            usd(each.cost_per_run),
-            percent(each.right_rate),
+            for name, policy in analysis.policies.items()
+            if failure_class in policy.failure_classes
         ]
-        for name, each in groups
+        if shares:
+            lines.append(f"{failure_class}: {', '.join(shares)}. Lever: {lever}.")
+    return Section("Failed runs, by class and most common cause", [Bullets(lines)])
+
+
+def warnings(analysis: Analysis) -> list[Section]:
+    return [
+        Section("Limits that ended many runs", [Bullets(caveats.limits_reached(analysis))]),
+        Section("Invariants", [Bullets(_invariants(analysis))]),
+        Section("Where the agent broke", [*map(Code, analysis.tracebacks.values())]),
     ]
-    header = ["policy", "role", "complexity", "route", "a run", "cost a run", "right"]
-    notes = [
-        f"{name} ran the trivial {each.role} on {each.route}, for {usd(each.cost_per_run)} a run;"
-        " give it a route under subagent_defaults."
-        for name, each in groups
-        if each.is_overserved
+
+
+def assumptions(analysis: Analysis) -> Section:
+    return Section("Assumptions", [Bullets(caveats.assumptions(analysis))])
+
+
+def _invariants(analysis: Analysis) -> list[str]:
+    policies = analysis.policies
+    lines = [
+        f"{name} broke {invariant} in {plural(count, 'run')} ({percent(count / policy.runs)})."
+        for name, policy in policies.items()
+        for invariant, count in policy.violations.items()
     ]
-    return f"Children\n{table(header, rows, text_columns=4)}{bullets('', notes)}"
+    if lines:
+        lines.append("To see one: simlab replay SCENARIO --policy NAME --first INVARIANT")
+    first, *others = policies.values()
+    idle = [name for name in first.not_exercised if all(name in p.not_exercised for p in others)]
+    return (lines or ["None was broken."]) + (
+        [f"Never exercised: {', '.join(idle)}."] if idle else []
+    )
