@@ -41,3 +41,10 @@ class Log:
     """Rows, by the reason."""
     notes: list[str] = field(default_factory=list)
     """Sentences on how it was read, such as which column was taken for what."""
+
+
+def shaped(rows: pl.DataFrame) -> pl.DataFrame:
+    """With exactly `COLUMNS`, null where absent, in a log's order."""
+    absent = [pl.lit(None).alias(name) for name in COLUMNS if name not in rows]
+    typed = (pl.col(name).cast(kind) for name, kind in COLUMNS.items())
+    return rows.with_columns(absent).select(typed).sort("run", "attempt")

@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +13,10 @@ from simlab.scenario.yaml_reader import read_text
 
 MAX_FILE_BYTES = 50_000_000
 
-_FENCE = re.compile(r"\A\s*```\w*|```\s*\Z")  # Left over from a chat or a README.
-_TOTAL = re.compile(r"(grand )?(totals?|sum|average|mean):?", re.IGNORECASE)
+TOTAL = r"(?i)^(?:grand )?(?:totals?|sum|average|mean):?$"
+
+_FENCE = re.compile(r"\s*```\w*")  # Left over from a chat or a README.
+_HEADER_WITHIN = 30
 
 Row = tuple[str, dict[Any, Any]]  # Where it was written, and its cells.
 
@@ -39,13 +41,25 @@ class Columns:
 
 
 def read_rows(path: Path, columns: Columns) -> Iterator[Row]:
-    text = io.StringIO(read_text(path, MAX_FILE_BYTES), newline=None).read()
-    text = _FENCE.sub("", text)
-    is_json = text.lstrip()[:1] in ("{", "[")
-    return _json_rows(text, path) if is_json else _csv_rows(text, path, columns)
+    text = table_text(path, MAX_FILE_BYTES)
+    if is_json(text):
+        return ((f"{path}:{line}", row) for line, row in json_records(text, path))
+    return _csv_rows(text, path, columns)
 
 
-def _json_rows(text: str, path: Path) -> Iterator[Row]:
+def table_text(path: Path, max_bytes: int) -> str:
+    text = read_text(path, max_bytes).replace("\r\n", "\n").replace("\r", "\n")
+    if fence := _FENCE.match(text):
+        text = text[fence.end() :]
+    return text.rstrip().removesuffix("```") if "```" in text[-100:] else text
+
+
+def is_json(text: str) -> bool:
+    return re.match(r"\s*[{[]", text) is not None
+
+
+def json_records(text: str, path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each with its line number."""
     for number, line in enumerate(text.split("\n"), start=1):
         if not line.strip():
             continue
@@ -57,7 +71,7 @@ def _json_rows(text: str, path: Path) -> Iterator[Row]:
             raise ScenarioError(f"{place}: expected one JSON object a line: {reason}") from None
         if not isinstance(row, dict):
             raise ScenarioError(f"{place}: expected one JSON object a line")
-        yield place, row
+        yield number, row
 
 
 def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -67,45 +81,48 @@ def _without_duplicates(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return mapping
 
 
-def _find_header(lines: list[str], path: Path, columns: Columns) -> tuple[int, str]:
-    """The line among the first 30, and the separator, that give the most known columns."""
+def find_header(text: str, is_known: Callable[[str], object]) -> tuple[int, str] | None:
+    """The index of the early line, and the separator, that give the most known columns."""
     candidates = [
-        (
-            sum(columns.known(cell.strip(' "')) is not None for cell in line.split(separator)),
-            -at,
-            separator,
-        )
-        for at, line in enumerate(lines[:30])
+        (sum(bool(is_known(cell.strip(' "'))) for cell in line.split(separator)), -at, separator)
+        for at, line in enumerate(text.split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN])
         for separator in ",;\t|"
     ]
-    known, negated_line, separator = max(candidates, key=lambda c: c[:2], default=(0, 0, ","))
-    if not known:
-        raise ScenarioError(f"{path}: no header row; name columns among {', '.join(columns.names)}")
-    return -negated_line, separator
+    known, negated_line, separator = max(candidates, key=lambda candidate: candidate[:2])
+    return (-negated_line, separator) if known else None
 
 
-def _csv_rows(text: str, path: Path, columns: Columns) -> Iterator[Row]:
-    lines = list(io.StringIO(text))
-    start, separator = _find_header([line.rstrip("\n") for line in lines[:30]], path, columns)
-    reader = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True)
+def csv_records(
+    lines: Iterable[str], separator: str, path: Path, skipped: int
+) -> Iterator[tuple[int, list[str]]]:
+    """The header, then the rows, each with its line number. `skipped` lines came before."""
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    width = None
     try:
-        header = next(reader)
-        used = [
-            column for name in header if (column := columns.meant_by(name, f"{path}:{start + 1}"))
-        ]
-        if len(set(used)) < len(used):
-            raise ScenarioError(f"{path}:{start + 1}: a column appears twice")
         for cells in reader:
-            place = f"{path}:{start + reader.line_num}"
-            if "".join(cells[len(header) :]).strip():
+            width = width or len(cells)
+            if len(cells) > width and "".join(cells[width:]).strip():
+                place = f"{path}:{skipped + reader.line_num}"
                 raise ScenarioError(
                     f"{place}: more cells than columns; quote any with `{separator}`"
                 )
-            first = next((cell.strip() for cell in cells if cell.strip()), "")
-            is_total = _TOTAL.fullmatch(first) and not "".join(
-                lines[start + reader.line_num :]
-            ).strip(f"\n {separator}")
-            if first and cells != header and not is_total:
-                yield place, dict(zip(header, cells, strict=False))
+            yield skipped + reader.line_num, cells
     except csv.Error as error:
-        raise ScenarioError(f"{path}:{start + reader.line_num}: not valid CSV: {error}") from None
+        raise ScenarioError(f"{path}:{skipped + reader.line_num}: not valid CSV: {error}") from None
+
+
+def _csv_rows(text: str, path: Path, columns: Columns) -> Iterator[Row]:
+    if (found := find_header(text, columns.known)) is None:
+        raise ScenarioError(f"{path}: no header row; name columns among {', '.join(columns.names)}")
+    start, separator = found
+    lines = list(io.StringIO(text))
+    records = csv_records(lines[start:], separator, path, start)
+    _, header = next(records)
+    used = [column for name in header if (column := columns.meant_by(name, f"{path}:{start + 1}"))]
+    if len(set(used)) < len(used):
+        raise ScenarioError(f"{path}:{start + 1}: a column appears twice")
+    for line, cells in records:
+        first = next((cell.strip() for cell in cells if cell.strip()), "")
+        is_total = re.match(TOTAL, first) and not "".join(lines[line:]).strip(f"\n {separator}")
+        if first and cells != header and not is_total:
+            yield f"{path}:{line}", dict(zip(header, cells, strict=False))
