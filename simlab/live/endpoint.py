@@ -21,6 +21,7 @@ from simlab.live.dialects.registry import dialect_for
 from simlab.live.evidence import Reading
 from simlab.live.exchange import Exchange, HttpRequest, HttpResponse
 from simlab.live.reader import Reader
+from simlab.live.scripts import skip_answered_turns
 from simlab.live.session import Session
 from simlab.live.writer import Writer
 from simlab.plan.fakes import Route
@@ -69,6 +70,7 @@ class Endpoint:
             return self._invalid(hint, dialect.unknown_model(request, hint))
         route = session.catalog.route(session.plan, model, request.effort)
         reading = self._reader.read(request)
+        skip_answered_turns(session, route.model, reading)
         call = cast(
             ModelCall,
             session.start(reading.line, lambda world: world.send(_ask(request, route, reading))),

@@ -52,8 +52,10 @@ def to_otlp(trace: Trace, start: datetime = DEFAULT_START) -> dict[str, Any]:
         }
 
     spans = [encoded(0, f"invoke_agent {address.policy}", (0.0, trace.seconds), _of_run(trace))]
+    requests = _tool_requests(trace.spans)
     for number, span in enumerate(trace.spans, start=1):
         name, attributes = _of_span(span)
+        attributes |= requests.get(number, {})
         attributes |= {"simlab.outcome": span.outcome, "simlab.cost_usd": span.cost}
         attributes |= {f"simlab.truth.{key}": value for key, value in span.truth.items()}
         spans.append(encoded(number, name, (span.start, span.end), attributes))
@@ -81,6 +83,27 @@ def _of_run(trace: Trace) -> dict[str, Any]:
     }
 
 
+def _tool_requests(spans: list[Span]) -> dict[int, dict[str, str]]:
+    """By span number. The tries of one call share its id, and equal calls their arguments."""
+    requests, checks = {}, 0
+    asked: dict[str | None, tuple[int, dict[str, Any]]] = {}
+    distinct: dict[tuple[object, ...], int] = {}
+    for number, span in enumerate(spans, start=1):
+        branch = span.seen.get("branch")
+        checks += span.kind == "check"  # The calls of a new attempt are new calls.
+        if span.kind == "model":
+            asked[branch] = number, span.seen
+        elif span.kind == "tool" and branch in asked and asked[branch][1].get("tool") == span.name:
+            turn, seen = asked[branch]
+            identity = (branch, checks, span.name, seen["call"], "follows_pointer" in seen)
+            arguments = {"call": distinct.setdefault(identity, len(distinct) + 1)}
+            requests[number] = {
+                "gen_ai.tool.call.id": f"call_{turn}",
+                "gen_ai.tool.call.arguments": json.dumps(arguments),
+            }
+    return requests
+
+
 def _of_span(span: Span) -> tuple[str, dict[str, Any]]:
     seen = span.seen
     if span.kind == "model":
@@ -97,6 +120,7 @@ def _of_span(span: Span) -> tuple[str, dict[str, Any]]:
             "gen_ai.usage.cache_read.input_tokens": seen["cached_tokens"],
             "gen_ai.usage.cache_write.input_tokens": seen["cache_write_tokens"],
             "error.type": None if finish else span.outcome,
+            "simlab.retry_after": seen.get("retry_after"),
         }
     if span.kind == "tool":
         return f"execute_tool {span.name}", {
@@ -104,6 +128,7 @@ def _of_span(span: Span) -> tuple[str, dict[str, Any]]:
             "gen_ai.tool.name": span.name,
             "gen_ai.tool.type": "function",
             "error.type": span.outcome if span.outcome in ("error", "timeout") else None,
+            "simlab.result_tokens": seen["tokens"],
         }
     return f"{span.kind} {span.name}", {f"simlab.{key}": value for key, value in seen.items()}
 

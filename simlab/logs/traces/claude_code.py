@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from simlab.logs.traces.documents import Json, Placed, objects_in, reading, seconds_at
-from simlab.logs.traces.failures import model_fault, tool_fault
+from simlab.logs.traces.failures import model_fault, reply_flaw, tool_fault
 from simlab.logs.traces.record import (
     ModelCall,
     RecordedRun,
@@ -40,6 +40,8 @@ class _Session:
         self.prompts: list[_Thread] = []
         self.agents: dict[str, _Thread] = defaultdict(_Thread)
         self.spawners: dict[str, tuple[_Thread, str | None]] = {}  # By agent, with its role.
+        self.unfinished: set[str] = set()  # Replies with no line written after their end.
+        self._tool_uses: set[str] = set()
         self._roles: dict[str, str] = {}
         self._chains: dict[str, str] = {}  # For each line read, the first of its chain.
         self._replies: dict[str, ModelCall] = {}
@@ -80,16 +82,24 @@ class _Session:
         if key not in self._replies:
             self._replies[key] = ModelCall(str(message["model"]), since, now)
             thread.run.calls.append(self._replies[key])
+            self.unfinished.add(key)
+        if message.get("stop_reason"):
+            self.unfinished.discard(key)
         call = self._replies[key]
         call.end = max(call.end, now)
+        call.flaw = reply_flaw(message.get("stop_reason"))
         if message.get("usage"):
             tokens = _tokens(message["usage"])
             if call.tokens is None or tokens.output >= call.tokens.output:
                 call.tokens = tokens
         for block in _blocks(line, "tool_use"):
+            if block["id"] in self._tool_uses:
+                continue
+            self._tool_uses.add(block["id"])
             arguments = block.get("input") or {}
             tool = ToolCall(str(block["name"]), now, now, "hang", digest(arguments), block["id"])
-            thread.run.calls.append(thread.waiting.setdefault(block["id"], tool))
+            thread.waiting[block["id"]] = tool
+            thread.run.calls.append(tool)
             if "subagent_type" in arguments:
                 self._roles[block["id"]] = str(arguments["subagent_type"])
 
@@ -133,6 +143,10 @@ def read_transcript(path: Path, lines: Iterable[Placed]) -> Recording:
             earlier = [run for run in prompts if run.start <= thread.run.start] or prompts[:1]
             spawner, thread.run.role = session.spawners.get(agent, (_Thread(earlier[-1]), None))
             spawner.run.children.append(thread.run)
+    if session.unfinished:
+        recording.note(
+            "Some replies were logged before they ended, so output tokens and costs may be too low."
+        )
     recording.note(
         "Each prompt is one run. Its task is the session id, with `#2`, `#3` and so on for later"
         " prompts. Transcripts hold no outcomes."

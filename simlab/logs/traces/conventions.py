@@ -1,6 +1,6 @@
 """What a span means: the GenAI attribute names, new and old, and those of common tracers."""
 
-from simlab.logs.traces.failures import model_fault, tool_fault
+from simlab.logs.traces.failures import model_fault, reply_flaw, tool_fault
 from simlab.logs.traces.record import (
     ModelCall,
     Tokens,
@@ -30,6 +30,7 @@ _EFFORT = (
     "gen_ai.request.reasoning_effort",
     "llm.request.reasoning_effort",
 )
+_FINISH = ("gen_ai.response.finish_reasons", "gen_ai.completion.0.finish_reason")
 _COST = ("simlab.cost_usd", "gen_ai.usage.cost", "operation.cost", "llm.cost.total")
 _ARGUMENTS = (
     "gen_ai.tool.call.arguments",
@@ -122,6 +123,7 @@ def model_call(span: Span) -> ModelCall:
         end=max(span.start, span.end),
         tokens=Tokens.reconciled(counts, cache_apart=False) if has_usage else None,
         error=model_fault(*clues) if clues else None,
+        flaw=reply_flaw(span.get("simlab.outcome"), span.get(*_FINISH)),
         retry_after=optional_amount(span.get("simlab.retry_after")),
         effort=span.text(*_EFFORT),
         served_by=span.text(_SERVED),

@@ -13,6 +13,11 @@ _MODEL_FAULTS = {
     "stream_cut": r"connection|socket",
     "bad_request": r"bad.?request|invalid.?request|context_|too long|unsupport|\b4(00|04|13|22)\b",
 }
+_REPLY_FLAWS = {
+    "malformed_call": r"malformed",
+    "unknown_tool": r"unknown_tool",
+    "empty_turn": r"length|max_(output_)?tokens|\bempty\b",
+}
 
 
 def model_fault(*clues: object) -> str:
@@ -24,6 +29,11 @@ def model_fault(*clues: object) -> str:
         if re.search(pattern, str(clue)[:500], re.IGNORECASE)
     )
     return next(kinds, "server_error")
+
+
+def reply_flaw(*finish_reasons: object) -> str | None:
+    said = str(finish_reasons).lower()
+    return next((kind for kind, pattern in _REPLY_FLAWS.items() if re.search(pattern, said)), None)
 
 
 def tool_fault(*clues: object) -> str:

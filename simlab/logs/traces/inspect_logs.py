@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from simlab.logs.traces.documents import Json, Placed, reading, refuse_if_large, seconds_at
-from simlab.logs.traces.failures import model_fault, tool_fault
+from simlab.logs.traces.failures import model_fault, reply_flaw, tool_fault
 from simlab.logs.traces.nesting import Scope
 from simlab.logs.traces.record import (
     ModelCall,
@@ -109,7 +109,7 @@ def _outside_scorers(events: list[Json]) -> Iterator[Json]:
             scoring.add(event["id"])
         elif event["event"] == "step" and is_scorer:
             open_steps += 1 if event["action"] == "begin" else -1
-        elif not open_steps and event.get("span_id") not in scoring:
+        elif not (open_steps or event.get("span_id") in scoring or event.get("origin") == "scorer"):
             yield event
 
 
@@ -155,6 +155,7 @@ def _model_call(event: Json) -> ModelCall:
         *_times(event, output.get("time")),
         tokens=Tokens.reconciled(counts, cache_apart=True) if usage else None,
         error=model_fault(error) if error else "hang" if event.get("pending") else None,
+        flaw=reply_flaw(*(choice.get("stop_reason") for choice in output.get("choices") or [])),
         effort=str(effort) if effort else None,
         cost=optional_amount(usage.get("total_cost")),
     )

@@ -14,6 +14,7 @@ from simlab.logs.traces.spans import Span, spans_in
 
 KIND = "OpenTelemetry spans"
 _TASK = ("simlab.task", "task.id", "task_id", "gen_ai.task.id")
+_TRIAL = ("simlab.trial", "task.trial")
 _VERDICTS = {
     **dict.fromkeys(("true", "1", "1.0", "pass", "passed", "correct", "yes"), True),
     **dict.fromkeys(("false", "0", "0.0", "fail", "failed", "incorrect", "no"), False),
@@ -34,7 +35,8 @@ def read_spans(documents: Iterable[Placed]) -> Recording:
                 by_id[span.parent].children.append(span)
         with reading(spans[0].place, KIND):
             roots = [span for span in spans if span.parent not in by_id]
-            recording.add(_run(roots, spans), "trace")
+            for name, tops in _tasks_in(roots).items():
+                recording.add(_run(spans[0].trace + name, tops), "trace")
     recording.note(
         "Each trace is one run. Its task is the attribute `task.id` or `gen_ai.task.id`, or else"
         " the trace id."
@@ -42,7 +44,29 @@ def read_spans(documents: Iterable[Placed]) -> Recording:
     return recording
 
 
-def _run(roots: list[Span], spans: list[Span]) -> RecordedRun:
+def _tasks_in(roots: list[Span]) -> dict[str, list[Span]]:
+    """A script that works through a batch may put all its tasks in one trace."""
+    tasks: dict[str, list[Span]] = defaultdict(list)
+    pending = list(roots)
+    for span in pending:
+        if (task := span.text(*_TASK)) is not None:
+            trial = span.text(*_TRIAL)
+            tasks[f":{task}" + ("" if trial is None else f"#{trial}")].append(span)
+        elif kind_of(span) == "model":  # The others are its sub-agents' tasks.
+            return {"": roots}
+        else:
+            pending += span.children
+    return tasks if len(tasks) > 1 else {"": roots}
+
+
+def _family(spans: list[Span]) -> Iterator[Span]:
+    for span in spans:
+        yield span
+        yield from _family(span.children)
+
+
+def _run(name: str, roots: list[Span]) -> RecordedRun:
+    spans = sorted(_family(roots), key=lambda span: span.start)
     top = Scope()
     _gather(roots, top, {})
     run = top.as_run()
@@ -51,9 +75,9 @@ def _run(roots: list[Span], spans: list[Span]) -> RecordedRun:
         found = (span.text(name) for name in names for span in spans if name in span.attributes)
         return next(found, None)
 
-    run.id = spans[0].trace
+    run.id = name
     run.task = first(*_TASK) or run.id
-    run.trial = first("simlab.trial", "task.trial")
+    run.trial = first(*_TRIAL)
     run.task_class = first("simlab.class", "task.class")
     run.success = _verdict(first("task.success")) if first("task.success") else _evaluation(spans)
     if known := [span for span in spans if kind_of(span)]:

@@ -35,6 +35,11 @@ def cost_of(call: ModelCall) -> float | None:
     return float(listing.model_price.calc_price(usage)["total_price"])
 
 
+def total(costs: list[float | None]) -> float | None:
+    """Unknown if any is: a sum of the rest would pass for the whole."""
+    return None if None in costs else sum(filter(None, costs), 0.0)
+
+
 @lru_cache(maxsize=1024)
 def _listing(model: str) -> "PriceCalculation | None":
     """In `provider/model`, only that provider's price will do: `ollama/...` is not billed."""

@@ -1,7 +1,7 @@
 """Tell what kind of trace a file is, and read it."""
 
 import re
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 
 from simlab.logs.log import Log
@@ -13,8 +13,10 @@ from simlab.logs.traces.rows import as_log
 _HEAD_BYTES = 1_000_000
 _JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*[\[{]")
 _TELLING_KEY = re.compile(
-    rb'"(resourceSpans|resource_spans|batches|span_id|eval|parentUuid|leafUuid)"\s*:'
+    rb'"(resourceSpans|resource_spans|parentUuid|leafUuid)"\s*:|"batches"\s*:\s*\['
+    rb'|"eval"\s*:\s*\{|"context"\s*:\s*\{\s*"(trace|span)_id"'
 )
+_MOST_BEFORE = 1000  # Metrics may come before spans, and summaries before a transcript.
 
 
 def read_trace_log(path: Path) -> Log | None:
@@ -31,7 +33,7 @@ def read_recording(path: Path) -> Recording | None:
     if not _JSON_START.match(head) or not _TELLING_KEY.search(head):
         return None
     documents = objects_in(path)
-    for first in documents:  # Metrics may come before spans, and summaries before a transcript.
+    for first in islice(documents, _MOST_BEFORE):
         rest = chain([first], documents)
         if spans.holds_spans(first[1]):
             return otel.read_spans(rest)

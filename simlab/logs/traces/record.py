@@ -75,6 +75,7 @@ class ModelCall:
     end: float
     tokens: Tokens | None = None
     error: str | None = None  # One of simlab's fault kinds.
+    flaw: str | None = None  # Likewise, for a reply that came but was of no use.
     retry_after: float | None = None
     effort: str | None = None
     served_by: str | None = None  # What replied, where `model` may be a deployment's name.

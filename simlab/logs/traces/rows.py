@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from simlab.logs.log import COLUMNS, Log
-from simlab.logs.traces.pricing import cost_of, listing_of
+from simlab.logs.traces.pricing import cost_of, listing_of, total
 from simlab.logs.traces.record import ModelCall, RecordedRun, Recording
 from simlab.report.formats import plural
 from simlab.scenario.errors import show
@@ -51,12 +51,12 @@ def _row(run: RecordedRun, parent: int | None) -> dict[str, Any]:
         "role": None if parent is None else run.role,
         "success": run.success,
         "correct": run.correct,
-        "cost_usd": None if None in costs else sum(filter(None, costs)) + run.other_cost,
+        "cost_usd": total([*costs, run.other_cost]),
         "model_calls": len(calls),
         "tool_calls": sum(len(turn.tool_calls) for turn in run.turns()),
         "seconds": run.duration,
     }
-    if any(map(_lacks_usage, calls)):  # A sum of the rest would pass for the whole.
+    if any(map(_lacks_usage, calls)):
         return row
     tokens = [call.tokens for call in calls if call.tokens is not None]
     thought = [each.reasoning for each in tokens if each.reasoning is not None]

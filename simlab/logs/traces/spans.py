@@ -39,7 +39,9 @@ class Span:
 
 
 def holds_spans(document: Json) -> bool:
-    return _is_from_console(document) or any(key in _unwrapped(document) for key in _RESOURCES)
+    resources = _first(_unwrapped(document), *_RESOURCES)
+    is_otlp = isinstance(resources, list) and all(isinstance(each, dict) for each in resources)
+    return is_otlp or _is_from_console(document)
 
 
 def spans_in(document: Json, place: str) -> Iterator[Span]:

@@ -47,6 +47,8 @@ class TurnSpec(CueSpec):
     """Call this tool."""
     args: Any = None
     """Its arguments. Equal arguments make a repeated call; none ask for the next missing result."""
+    if_missing: bool = False
+    """For your own agent: skip this turn if the request has a result for these `args` already."""
     answer: Annotated[Literal["right", "wrong"], choice("right", "wrong")] | None = None
     """Answer."""
     error: Text | None = None
@@ -70,6 +72,8 @@ class TurnSpec(CueSpec):
             raise SettingError((), "a turn needs exactly one of `tool`, `answer` and `error`")
         if self.args is not None and self.tool is None:
             raise SettingError(("args",), "only a `tool` turn has arguments")
+        if self.if_missing and self.args is None:
+            raise SettingError(("if_missing",), "needs `args`, by which the earlier call is known")
         return self
 
 
