@@ -14,7 +14,8 @@ from simlab.engine.batches import Runs
 from simlab.engine.search import first_address
 from simlab.engine.simulate import Driver, OnProgress, simulate
 from simlab.engine.trace import rebuild
-from simlab.report import caveats, terminal, verdict
+from simlab.report import caveats, markdown, terminal, verdict
+from simlab.report.figures import Findings
 from simlab.scenario import units
 from simlab.scenario.errors import ScenarioError
 from simlab.scenario.scenario import Scenario, Source, load
@@ -33,6 +34,21 @@ class Result(Analysis):
 
     def __repr__(self) -> str:
         return terminal.render(self)
+
+    def _repr_html_(self) -> str:
+        from simlab.report.page import render_for_notebook
+
+        return render_for_notebook(self)
+
+    def to_html(self, findings: Findings | None = None) -> str:
+        """The whole report as one self-contained page. A study's `findings` would lead it."""
+        from simlab.report.page import render_html
+
+        return render_html(self, findings)
+
+    def to_markdown(self, findings: Findings | None = None) -> str:
+        """The report without its pictures, for a pull request."""
+        return markdown.render_markdown(self, findings)
 
     def comparison(self, one: str, other: str) -> Comparison:
         """In whichever order puts the one that is cheaper per success first."""
@@ -71,9 +87,15 @@ class Result(Analysis):
             "tracebacks": self.tracebacks,
         }
 
-    def save(self, folder: str | os.PathLike[str], table_format: str = "parquet") -> None:
-        """Write the per-run table (`parquet` or `csv`), the summary and the manifest."""
-        saved.save(Path(folder), self.scenario, self.runs, self.to_dict(), table_format)
+    def save(
+        self,
+        folder: str | os.PathLike[str],
+        table_format: str = "parquet",
+        findings: Findings | None = None,
+    ) -> None:
+        """Write the per-run table (`parquet` or `csv`), summary, manifest and reports."""
+        reports = {"report.html": self.to_html(findings), "report.md": self.to_markdown(findings)}
+        saved.save(Path(folder), self.scenario, self.runs, self.to_dict(), table_format, reports)
 
 
 def _tracebacks(scenario: Scenario, runs: Runs) -> dict[str, str]:

@@ -23,16 +23,21 @@ def run(
     ] = "2%",
     out: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Write the per-run table, summary and manifest here."),
+        typer.Option(metavar="DIR", help="Write the report, per-run table and summary here."),
     ] = None,
     table_format: Annotated[
         str, typer.Option("--format", metavar="parquet|csv", help="Of the per-run table.")
     ] = "parquet",
     as_json: options.AsJson = False,
+    as_markdown: Annotated[
+        bool, typer.Option("--markdown", help="Print Markdown, for a pull request.")
+    ] = False,
 ) -> None:
     """Simulate each policy, and say which is cheapest per success."""
     from simlab.engine.saved import refuse_unsafe_folder
 
+    if as_json and as_markdown:
+        raise simlab.ScenarioError("choose one of --json and --markdown; --out DIR writes both")
     table_format = table_format.lower()
     if out is not None:
         refuse_unsafe_folder(out, table_format)
@@ -41,10 +46,13 @@ def run(
         result = simlab.run(
             scenario, workers=workers, cluster=cluster, margin=margin, on_progress=on_progress
         )
-    options.echo(result.to_dict() if as_json else str(result))
+    if as_markdown:
+        typer.echo(result.to_markdown(), nl=False)
+    else:
+        options.echo(result.to_dict() if as_json else str(result))
     if out is not None:
         result.save(out, table_format)
-        typer.echo(f"\nSaved to {out}", err=True)
+        typer.echo(f"\nSaved to {out}. The report is {out / 'report.html'}", err=True)
 
 
 COMMANDS: options.Commands = {"run": run}

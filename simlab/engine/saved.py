@@ -1,7 +1,8 @@
-"""A result on disk: the per-run table, the summary and the manifest."""
+"""A result on disk: the per-run table, the summary, the manifest and the reports."""
 
 import os
 import platform
+from collections.abc import Mapping
 from functools import partial
 from importlib import metadata
 from pathlib import Path
@@ -15,6 +16,8 @@ from simlab.version import VERSION, build_name
 
 FORMAT_VERSION = 1
 TABLE_FORMATS = ("parquet", "csv")
+REPORT_MARK = "<!-- simlab-report -->"
+_REPORTS = ("report.html", "report.md")
 _MARK = "simlab-result"
 _FILES = (
     "manifest.json",
@@ -35,8 +38,10 @@ def refuse_unsafe_folder(folder: Path, table_format: str) -> None:
     nearest = next(place for place in (folder, *folder.absolute().parents) if os.path.exists(place))
     if not nearest.is_dir():
         raise ScenarioError(f"can't write to {folder}: {nearest} is a file")
-    for name in set(_FILES) - set(_own_files(folder)):
-        if name.endswith((".json", table_format)) and os.path.exists(folder / name):
+    needed = [name for name in _FILES if name.endswith((".json", table_format))]
+    own = _own_files(folder) + [name for name in _REPORTS if _is_own_report(folder / name)]
+    for name in (*needed, *_REPORTS):
+        if name not in own and os.path.lexists(folder / name):
             raise ScenarioError(
                 f"{folder / name} is not part of a simlab result; choose another folder"
             )
@@ -48,6 +53,15 @@ def _own_files(folder: Path) -> list[str]:
     if not has_mark(manifest, _MARK):
         return []
     return [name for name in _FILES if name.endswith(".json") or has_mark(manifest, f'"{name}"')]
+
+
+def _is_own_report(path: Path) -> bool:
+    """Only with the mark at the very start: somebody's notes may quote a report further down."""
+    try:
+        with path.open("rb") as file:
+            return file.read(len(REPORT_MARK)) == REPORT_MARK.encode()
+    except OSError:
+        return False
 
 
 def manifest(scenario: Scenario, tables: list[str]) -> dict[str, Any]:
@@ -64,8 +78,14 @@ def manifest(scenario: Scenario, tables: list[str]) -> dict[str, Any]:
 
 
 def save(
-    folder: Path, scenario: Scenario, runs: Runs, summary: dict[str, Any], table_format: str
+    folder: Path,
+    scenario: Scenario,
+    runs: Runs,
+    summary: dict[str, Any],
+    table_format: str,
+    texts: Mapping[str, str],
 ) -> None:
+    """`texts` are further files, by name: the reports."""
     from simlab.engine.table import all_tables, write_csv  # Imports polars: 0.3 s.
 
     refuse_unsafe_folder(folder, table_format)
@@ -74,6 +94,7 @@ def save(
     writers = {
         "manifest.json": text_writer(as_json(manifest(scenario, list(tables)))),
         "summary.json": text_writer(as_json(summary)),
+        **{name: text_writer(text) for name, text in texts.items()},
     }
     for name, table in tables.items():
         writers[name] = (

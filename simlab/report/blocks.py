@@ -40,6 +40,8 @@ class Section:
 
     title: str
     parts: Sequence[Block]
+    note: str = ""
+    """How to read it, for those who get the page without having run simlab."""
 
     @property
     def blocks(self) -> list[Block]:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from simlab.analysis.analysis import Analysis
 from simlab.analysis.intervals import Estimate
 from simlab.report.blocks import Bullets, Section, Table
-from simlab.report.formats import percent, seconds, usd, with_interval
+from simlab.report.formats import number, percent, seconds, usd, with_interval
 
 _Show = Callable[[Estimate], str]
 
@@ -15,7 +15,7 @@ def sections(analysis: Analysis) -> list[Section]:
 
 
 def _metric_table(
-    analysis: Analysis, title: str, columns: Mapping[str, tuple[str, _Show]]
+    analysis: Analysis, title: str, columns: Mapping[str, tuple[str, _Show]], note: str
 ) -> Section:
     """Of the policies for which the first metric is defined."""
     first = next(iter(columns.values()))[0]
@@ -24,7 +24,7 @@ def _metric_table(
         for name, policy in analysis.policies.items()
         if policy[first].value is not None
     ]
-    return Section(title, [Table(["policy", *columns], rows)])
+    return Section(title, [Table(["policy", *columns], rows)], note)
 
 
 def _trajectories(analysis: Analysis) -> Section:
@@ -35,23 +35,22 @@ def _trajectories(analysis: Analysis) -> Section:
         return percent(estimate.value)
 
     columns = {title: (metric, show) for title, metric in zip(titles, metrics, strict=True)}
-    return _metric_table(analysis, "Trajectories", columns)
+    note = (
+        "Of K parallel trajectories: the share that are right, whether any is, and whether their"
+        " vote is. Of N deliberations over them: the share that are right, and whether any is."
+    )
+    return _metric_table(analysis, "Trajectories", columns, note)
 
 
 def _capacity(analysis: Analysis) -> Section:
-    def figure(amount: float | None, _: str = "") -> str:
-        return "n/a" if amount is None else f"{amount:,.3g}" if amount < 999 else f"{amount:,.0f}"
-
-    def time(amount: float | None, _: str = "") -> str:
-        return seconds(amount)
-
     columns: dict[str, tuple[str, _Show]] = {
-        "successes a minute": ("throughput_per_minute", lambda each: with_interval(each, figure)),
-        "queued": ("queue_mean", lambda each: with_interval(each, time)),
-        "mean latency": ("latency_mean", lambda each: with_interval(each, time)),
-        "429s a run": ("throttled_per_run", lambda each: figure(each.value)),
+        "successes a minute": ("throughput_per_minute", lambda each: with_interval(each, number)),
+        "queued": ("queue_mean", lambda each: with_interval(each, seconds)),
+        "mean latency": ("latency_mean", lambda each: with_interval(each, seconds)),
+        "429s a run": ("throttled_per_run", lambda each: number(each.value)),
     }
-    return _metric_table(analysis, "Shared capacity (95% intervals)", columns)
+    note = "Runs compete for the same rate limits and pools. A 429 is a request that was refused."
+    return _metric_table(analysis, "Shared capacity (95% intervals)", columns, note)
 
 
 def _routing(analysis: Analysis) -> Section:
@@ -71,7 +70,7 @@ def _routing(analysis: Analysis) -> Section:
             lines.append(
                 f"{name}'s router failed {policy.router_failures:,} times; the route stayed."
             )
-    return Section("Routing", [Bullets(lines)])
+    return Section("Routing", [Bullets(lines)], "What the router's mistakes and fees cost.")
 
 
 def _signed(estimate: Estimate, unit: str) -> str:
@@ -104,4 +103,8 @@ def _children(analysis: Analysis) -> Section:
         for name, each in groups
         if each.is_overserved
     ]
-    return Section("Children", [Table(header, rows, text_columns=4), Bullets(notes)])
+    return Section(
+        "Children",
+        [Table(header, rows, text_columns=4), Bullets(notes)],
+        "Sub-agents, by role and route.",
+    )

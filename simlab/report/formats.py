@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 WIDTH = 100
 UNDEFINED = "n/a"
+NOT_MEASURED = "not measured"
 
 
 def usd(amount: float | None, sign: str = "$") -> str:
@@ -32,7 +33,15 @@ def percent(share: float | None, sign: str = "%") -> str:
     return f"{share * 100:.1f}{sign}"
 
 
-def seconds(amount: float | None) -> str:
+def signed_percent(change: float) -> str:
+    return f"{change:+,.1%}" if math.isfinite(change) else UNDEFINED
+
+
+def number(amount: float | None, _: str = "") -> str:
+    return UNDEFINED if amount is None else f"{amount:,.3g}" if amount < 999 else f"{amount:,.0f}"
+
+
+def seconds(amount: float | None, _: str = "") -> str:
     if amount is None:
         return UNDEFINED
     for unit, size in (("h", 3600), ("m", 60)):
@@ -41,8 +50,21 @@ def seconds(amount: float | None) -> str:
     return f"{amount:.3g}s"
 
 
+def format_of(metric: str) -> Callable[..., str]:
+    if metric.startswith("cost"):
+        return usd
+    if metric.startswith(("latency", "queue")):
+        return seconds
+    return percent if metric.endswith(("_rate", "_at_k")) or "heavy" in metric else number
+
+
 def plural(count: float, noun: str) -> str:
     return f"{count:,.0f} {noun}" + ("" if round(count) == 1 else "s")
+
+
+def a_few(names: list[str], most: int = 3) -> str:
+    rest = f" and {len(names) - most} more" if len(names) > most else ""
+    return ", ".join(names[:most]) + rest
 
 
 def printable(text: str) -> str:

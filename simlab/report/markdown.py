@@ -3,12 +3,12 @@
 import re
 
 from simlab.analysis.analysis import Analysis
+from simlab.engine.saved import REPORT_MARK
+from simlab.report import findings as study
 from simlab.report import sections
 from simlab.report.blocks import Block, Bullets, Code, Section, Table, Text
 from simlab.report.figures import Findings
 from simlab.report.formats import printable, verbatim
-
-MARK = "<!-- simlab-report -->"
 
 # No backslash keeps GitHub from making these a mention, a link, an issue or an emoji.
 _LINKED = re.compile(r"(\S*(?:@|://|www\.|#\d|\bGH-\d|:[\w+-]+:)\S*?)(?=[.,;:]?(?:\s|$))", re.I)
@@ -19,15 +19,18 @@ _LIST_MARKER = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))")
 def render_markdown(analysis: Analysis, findings: Findings | None = None) -> str:
     scenario = analysis.scenario
     leading = [sections.conclusion(analysis), sections.benchmark(analysis)]
+    details = sections.details(analysis)
     if findings is not None:
-        leading.insert(0, sections.found(findings))
+        leading.insert(0, study.conclusion(findings))
+        numbers = filter(None, map(study.numbers, findings.figures))
+        details[:0] = [Section(each.title, [Text(each.note), *each.parts]) for each in numbers]
     parts = [
-        MARK,
+        REPORT_MARK,
         f"## {_inline(scenario.name)}",
         _line(f"{scenario.spec.description or ''} Simulated: {sections.size(analysis)}."),
         *map(_section, leading),
-        "<details><summary>Spend, failures and assumptions</summary>",
-        *map(_section, sections.details(analysis)),
+        "<details><summary>Details and assumptions</summary>",
+        *map(_section, details),
         "</details>",
     ]
     return "\n\n".join(parts) + "\n"

@@ -1,15 +1,41 @@
 """The sections that every report has, and their order."""
 
+import re
+from collections.abc import Callable
+
 from simlab.analysis.analysis import Analysis
 from simlab.report import caveats, features, verdict
 from simlab.report.advice import LEVERS
-from simlab.report.blocks import Bullets, Code, Section, Table, Text
-from simlab.report.figures import Findings
-from simlab.report.formats import percent, plural, seconds, size_of, usd, with_interval
+from simlab.report.blocks import Block, Bullets, Code, Section, Table, Text
+from simlab.report.formats import (
+    NOT_MEASURED,
+    a_few,
+    percent,
+    plural,
+    seconds,
+    size_of,
+    usd,
+    with_interval,
+)
+
+_FOLDER_IN_TRACEBACK = re.compile(r'(?<=File ")(?:[^"\n]*site-packages|[^"\n]*)[/\\]')
 
 
 def size(analysis: Analysis) -> str:
     return f"{size_of(analysis.scenario)}, seed {analysis.scenario.seed}"
+
+
+def details(analysis: Analysis) -> list[Section]:
+    """All that follows the verdict and the benchmark."""
+    sections = [
+        work(analysis),
+        spend(analysis),
+        failures(analysis),
+        *features.sections(analysis),
+        *warnings(analysis),
+        assumptions(analysis),
+    ]
+    return [section for section in sections if section]
 
 
 def conclusion(analysis: Analysis) -> Section:
@@ -17,88 +43,113 @@ def conclusion(analysis: Analysis) -> Section:
     return Section("Verdict", [Text(first), Bullets(pairs)])
 
 
-def found(findings: Findings) -> Section:
-    first, *others = findings.sentences or [""]
-    return Section(findings.title, [Text(first), Bullets(others), Code(findings.snippet or "")])
+def _values(analysis: Analysis, metric: str) -> list[float | None]:
+    return [policy[metric].value for policy in analysis.policies.values()]
+
+
+def _measured(analysis: Analysis, metric: str, show: Callable[[float], str]) -> list[str]:
+    """For metrics that are undefined only where a fitted log had nothing to say."""
+    return [NOT_MEASURED if value is None else show(value) for value in _values(analysis, metric)]
 
 
 def benchmark(analysis: Analysis) -> Section:
-    policies = analysis.policies.values()
+    policies, escapes = analysis.policies.values(), _values(analysis, "escape_rate")
     columns = {
         "policy": list(analysis.policies),
         "success (95%)": [with_interval(each["success_rate"], percent) for each in policies],
         "per success (95%)": [with_interval(each["cost_per_success"], usd) for each in policies],
     }
-    if any(each["escape_rate"].value for each in policies):
-        columns["escapes"] = [percent(each["escape_rate"].value) for each in policies]
-        columns["per verified"] = [usd(each["cost_per_verified"].value) for each in policies]
-    columns["per run"] = [usd(each["cost_per_run"].value) for each in policies]
-    columns["p95"] = [seconds(each["latency_p95"].value) for each in policies]
-    return Section("Benchmark", [Table.of_columns(columns)])
+    note = "A success passed the check and is truly right. Costs include the runs that failed."
+    if any(escapes) or None in escapes:
+        columns["escapes"] = _measured(analysis, "escape_rate", percent)
+        note += " An escape passed the check but is wrong."
+    if any(escapes):
+        columns["per verified"] = [*map(usd, _values(analysis, "cost_per_verified"))]
+        note += " Production would count it as verified."
+    columns["per run"] = [*map(usd, _values(analysis, "cost_per_run"))]
+    columns["p95"] = _measured(analysis, "latency_p95", seconds)
+    note += " One run in twenty takes longer than p95."
+    return Section("Benchmark", [Table.of_columns(columns)], note)
 
 
-def details(analysis: Analysis) -> list[Section]:
-    """All that follows the verdict and the benchmark."""
-    sections = [
-        spend(analysis),
-        *features.sections(analysis),
-        failures(analysis),
-        *warnings(analysis),
-        assumptions(analysis),
-    ]
-    return [section for section in sections if section]
+def work(analysis: Analysis) -> Section:
+    shown: dict[str, tuple[str, Callable[[float], str]]] = {
+        "first try": ("first_attempt_rate", percent),
+        "retries": ("retries_per_run", "{:,.2f}".format),
+        "model calls": ("model_calls_per_run", "{:,.1f}".format),
+        "tool calls": ("tool_calls_per_run", "{:,.1f}".format),
+        "handed off": ("handoff_rate", percent),
+        "p50": ("latency_p50", seconds),
+    }
+    columns = {
+        title: _measured(analysis, metric, show)
+        for title, (metric, show) in shown.items()
+        if any(_values(analysis, metric))
+    }
+    table = Table.of_columns({"policy": list(analysis.policies)} | columns)
+    note = "First try is success with no retry, and p50 the median time. Counts are means."
+    return Section("Work per run", [table] if columns else [], note)
+
+
+def paid_for(analysis: Analysis) -> list[str]:
+    policies = analysis.policies.values()
+    spenders = dict.fromkeys(name for policy in policies for name in policy.cost_by_call)
+    return [name for name in spenders if any(each.cost_by_call.get(name) for each in policies)]
 
 
 def spend(analysis: Analysis) -> Section:
-    policies = analysis.policies
-    spenders = next(iter(policies.values())).cost_by_call
-    paid_for = [name for name in spenders if any(p.cost_by_call[name] for p in policies.values())]
-    rows = []
-    for name, policy in policies.items():
+    spenders, rows = paid_for(analysis), []
+    for name, policy in analysis.policies.items():
         total = policy["cost_per_run"].value or 1.0
         wasted = policy.cost_by_outcome["failed"] + policy.cost_by_outcome["escaped"]
-        shares = [*(policy.cost_by_call[spender] for spender in paid_for), wasted]
-        rows.append(
-            [
-                name,
-                percent(policy["first_attempt_rate"].value),
-                f"{policy['model_calls_per_run'].value:.1f}",
-                seconds(policy["latency_p50"].value),
-                *(f"{amount / total:.0%}" for amount in shares),
-            ]
-        )
-    header = ["policy", "first try", "calls", "p50", *paid_for, "on failures"]
-    return Section("Work, and shares of the spend", [Table(header, rows)])
+        amounts = [*(policy.cost_by_call.get(spender, 0.0) for spender in spenders), wasted]
+        rows.append([name, *(percent(amount / total) for amount in amounts)])
+    table = Table(["policy", *spenders, "on failures"], rows)
+    note = "Cost a run, by what was paid for. The share on failures bought no right answer."
+    return Section("Where the money goes", [table] if spenders else [], note)
+
+
+def failure_classes(analysis: Analysis) -> list[str]:
+    policies = analysis.policies.values()
+    return [name for name in LEVERS if any(name in each.failure_classes for each in policies)]
 
 
 def failures(analysis: Analysis) -> Section:
-    lines = []
-    for failure_class, lever in LEVERS.items():
-        shares = [
-            f"{name} {percent(policy.failure_classes[failure_class] / policy.runs)}"
-            + (
-                ""
-                if failure_class == "reasoning"
-                else f" ({next(iter(policy.causes[failure_class]))})"
-            )
-            for name, policy in analysis.policies.items()
-            if failure_class in policy.failure_classes
-        ]
-        if shares:
-            lines.append(f"{failure_class}: {', '.join(shares)}. Lever: {lever}.")
-    return Section("Failed runs, by class and most common cause", [Bullets(lines)])
+    classes = failure_classes(analysis)
+    rows = [
+        [name, *(percent(policy.failure_classes.get(each, 0) / policy.runs) for each in classes)]
+        for name, policy in analysis.policies.items()
+    ]
+    levers = [f"{each}{_causes(analysis, each)}. Lever: {LEVERS[each]}." for each in classes]
+    parts: list[Block] = [Table(["policy", *classes], rows if classes else []), Bullets(levers)]
+    note = "Shares of all runs, by the earliest cause that a run never recovered from."
+    return Section("Why runs fail", parts, note)
+
+
+def _causes(analysis: Analysis, failure_class: str) -> str:
+    """The most common in each policy."""
+    by_cause: dict[str, list[str]] = {}
+    for name, policy in analysis.policies.items():
+        if failure_class in policy.causes:
+            by_cause.setdefault(next(iter(policy.causes[failure_class])), []).append(name)
+    if len(by_cause) == 1:
+        return f", most often {next(iter(by_cause))}"
+    return ", most often " + "; ".join(f"{why} in {a_few(who)}" for why, who in by_cause.items())
 
 
 def warnings(analysis: Analysis) -> list[Section]:
+    # Reports get forwarded, so the folders of this machine stay out of them.
+    tracebacks = [Code(_FOLDER_IN_TRACEBACK.sub("", each)) for each in analysis.tracebacks.values()]
     return [
         Section("Limits that ended many runs", [Bullets(caveats.limits_reached(analysis))]),
-        Section("Invariants", [Bullets(_invariants(analysis))]),
-        Section("Where the agent broke", [*map(Code, analysis.tracebacks.values())]),
+        Section("Invariants", [Bullets(_invariants(analysis))], "Rules that no loop should break."),
+        Section("Where the agent broke", tracebacks),
     ]
 
 
 def assumptions(analysis: Analysis) -> Section:
-    return Section("Assumptions", [Bullets(caveats.assumptions(analysis))])
+    note = "The figures are simulated, and only as good as these."
+    return Section("Assumptions", [Bullets(caveats.assumptions(analysis))], note)
 
 
 def _invariants(analysis: Analysis) -> list[str]:

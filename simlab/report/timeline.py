@@ -2,33 +2,40 @@
 
 from simlab.engine.trace import Span, Trace
 from simlab.report.advice import LEVERS, usual_fix
+from simlab.report.blocks import Table
 from simlab.report.formats import bullets, plural, seconds, table, usd, verbatim, wrap
 
 _HEAD, _TAIL = 45, 15
 
 
-def timeline(trace: Trace, *, whole: bool = False) -> str:
+def steps(trace: Trace, *, whole: bool = False) -> Table:
     spans = trace.spans
     if whole or len(spans) <= _HEAD + _TAIL + 1:
         rows = [_row(span) for span in spans]
     else:
         gap = ["...", f"{len(spans) - _HEAD - _TAIL:,} more", "", "", "", ""]
         rows = [*map(_row, spans[:_HEAD]), gap, *map(_row, spans[-_TAIL:])]
+    return Table(["at", "step", "the agent saw", "in truth", "took", "cost"], rows, text_columns=4)
+
+
+def broken_invariants(trace: Trace) -> list[str]:
+    return [f"{name}: {why}. {usual_fix(name, trace)}" for name, why in trace.violations.items()]
+
+
+def timeline(trace: Trace, *, whole: bool = False) -> str:
     scenario = trace.scenario
     title = f"{scenario.name}, run {trace.address} (class {trace.task_class}), seed {scenario.seed}"
-    header = ["at", "step", "the agent saw", "in truth", "took", "cost"]
-    broken = [f"{name}: {why}. {usual_fix(name, trace)}" for name, why in trace.violations.items()]
     sections = [
         wrap(title),
-        table(header, rows, text_columns=4),
-        "\n".join(map(wrap, _ending(trace))),
-        bullets("Broken invariants", broken),
+        table(**vars(steps(trace, whole=whole))),
+        "\n".join(map(wrap, ending(trace))),
+        bullets("Broken invariants", broken_invariants(trace)),
         verbatim(trace.detail),
     ]
     return "\n\n".join(section for section in sections if section)
 
 
-def _ending(trace: Trace) -> list[str]:
+def ending(trace: Trace) -> list[str]:
     calls = plural(len(trace.spans_of("model")), "model call")
     lines = [f"Ended as {trace.stop_reason}: {seconds(trace.seconds)}, {calls}, {usd(trace.cost)}."]
     if trace.failure_class is None:

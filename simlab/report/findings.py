@@ -1,0 +1,77 @@
+"""A study's findings as sections: its conclusion, and the numbers behind each figure."""
+
+import math
+from collections.abc import Callable
+
+from simlab.report.blocks import Bullets, Code, Section, Table, Text
+from simlab.report.figures import Candidate, Curves, Findings, Frontier, Tornado
+from simlab.report.formats import format_of, percent, seconds, signed_percent, usd, with_interval
+
+
+def conclusion(findings: Findings) -> Section:
+    first, *others = findings.sentences or [""]
+    return Section(findings.title, [Text(first), Bullets(others), Code(findings.snippet or "")])
+
+
+def numbers(figure: Curves | Tornado | Frontier) -> Section:
+    match figure:
+        case Curves():
+            return _of_curves(figure)
+        case Tornado():
+            return _of_tornado(figure)
+        case Frontier():
+            return _of_frontier(figure)
+
+
+def _of_curves(curves: Curves) -> Section:
+    show = format_of(curves.metric)
+    rows = [
+        [name, *(with_interval(each, show) for each in line)] for name, line in curves.lines.items()
+    ]
+    note = f"{curves.metric} at each value of {curves.setting}, with 95% intervals."
+    return Section(curves.title, [Table(["policy", *curves.labels], rows)], note)
+
+
+def _of_tornado(tornado: Tornado) -> Section:
+    rows = [
+        [
+            swing.setting,
+            f"{swing.low_label} to {swing.high_label}",
+            signed_percent(swing.at_low),
+            signed_percent(swing.at_high),
+            "yes" if swing.flips else "no",
+        ]
+        for swing in tornado.swings
+    ]
+    table = Table(["setting", "range", "at low", "at high", "flips"], rows, text_columns=2)
+    note = (
+        "The winner's cost per success against its best rival's, as each setting moves alone."
+        f" As written it is {signed_percent(tornado.baseline)}; below zero, the winner is cheaper."
+    )
+    return Section(tornado.title, [table], note)
+
+
+def leaders(frontier: Frontier) -> list[Candidate]:
+    """The winner, then the frontier from its cheap end."""
+    kept = (each for each in frontier.candidates if each.is_on_frontier or each.is_winner)
+    return sorted(kept, key=lambda each: (not each.is_winner, each.cost_per_success))
+
+
+def _of_frontier(frontier: Frontier) -> Section:
+    def cell(value: float, show: Callable[[float | None], str]) -> str:
+        return show(value if math.isfinite(value) else None)
+
+    rows = [
+        [
+            each.label + " (winner)" * each.is_winner,
+            cell(each.success_rate, percent),
+            cell(each.cost_per_success, usd),
+            cell(each.latency_p95, seconds),
+        ]
+        for each in leaders(frontier)
+    ]
+    note = (
+        "No candidate beats one on the frontier in cost, success and latency at once."
+        " These are the search's own estimates, which flatter those that were lucky."
+    )
+    return Section(frontier.title, [Table(["policy", "success", "per success", "p95"], rows)], note)
