@@ -76,7 +76,8 @@ def _id_bytes(count: int) -> bytes:
 def _id_generator() -> random.Random:
     global _ids
     if _ids is None:
-        _ids = random.Random(f"uuid {_seed}")
+        # Seeding from text imports a module on Python 3.13, which would lead back here.
+        _ids = random.Random((_seed + 2) << 64)
     return _ids
 
 
