@@ -91,10 +91,15 @@ class Budget:
             rates = route.model.rates_for(input_tokens)
             self._held_tokens = route.most_output_tokens + summary_tokens
             self._held_cost = input_tokens * max(rates.input, rates.cache_write)
-            self._held_cost += self._held_tokens * rates.output
+            self._held_cost += self._held_tokens * rates.output + route.most_flat_cost
             purse.reservations += 1
             purse.reserved_tokens += self._held_tokens
             purse.reserved_cost += self._held_cost
+
+    def bound_whole_attempt(self, reply: Reply) -> None:
+        limits, purse = self._limits, self.purse
+        reply.stop_within(limits.cost - purse.cost, limits.output_tokens - purse.output_tokens)
+        reply.give_up_at(self.time_limit_s)
 
     def count_reply(self, reply: Reply) -> None:
         purse, metering = self.purse, self._policy.metering

@@ -80,6 +80,10 @@ class ModelCaller:
                         fallback.after_reply(route)
                     return reply
 
+                if reply.route.is_whole_attempt:
+                    self.stop = self._budget.before_call(world.now)
+                    if self.stop is not Stop.NONE:
+                        return None
                 self.stop = self._stop_for(reply)
                 next_delay = retries.delay_after(reply)
                 if fallback is not None:
@@ -124,6 +128,8 @@ class ModelCaller:
             request.input_tokens = max(0, int(route.model.context_window) - summary_tokens)
         self._budget.count_request(route, request.input_tokens, summary_tokens)
         reply = world.send(request)
+        if route.is_whole_attempt:
+            self._budget.bound_whole_attempt(reply)
         reply.give_up_at(min(self._budget.deadline_s, world.now + rules.timeout_s))
         if rules.idle_timeout_s < math.inf:
             thinking_s = route.longest_silence_s if rules.allow_for_thinking else 0.0

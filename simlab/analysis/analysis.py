@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from simlab.analysis.blind_spots import is_confounded, unmeasured_metrics
 from simlab.analysis.compare import Comparison, compare_all, regret
 from simlab.analysis.metrics import Sample
 from simlab.analysis.spawns import spawn_groups
@@ -34,7 +35,13 @@ def analyse(
     scenario: Scenario, runs: Runs, margin: float
 ) -> tuple[dict[str, PolicySummary], list[Comparison]]:
     samples = {
-        name: Sample(columns, scenario.units, runs.probes.get(name), scenario.shares_capacity)
+        name: Sample(
+            columns,
+            scenario.units,
+            runs.probes.get(name),
+            scenario.shares_capacity,
+            runs.centres.get(name),
+        )
         for name, columns in (runs.policies | runs.oracles).items()
     }
     oracles = {policy: samples.pop(twin) for policy, twin in scenario.oracles.items()}
@@ -45,5 +52,9 @@ def analyse(
             sample,
             regret(policy, sample, oracles[policy], margin) if policy in oracles else None,
             [] if spawns is None else spawn_groups(spawns, scenario.plan(policy), count),
+            unmeasured_metrics(scenario, policy),
         )
-    return summaries, compare_all(samples, margin)
+    return summaries, [
+        pair.confounded() if is_confounded(scenario, pair.policy, pair.against) else pair
+        for pair in compare_all(samples, margin)
+    ]

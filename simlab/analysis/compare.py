@@ -1,7 +1,7 @@
 """Paired differences between policies, and what they allow one to conclude."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Literal
 
@@ -35,6 +35,17 @@ class Comparison:
     success_rate_difference: Estimate
     cost_per_run_difference: Estimate
     latency_mean_difference: Estimate
+    is_confounded: bool = False
+    """Their models were measured on different tasks, so the difference may be the tasks' doing."""
+
+    def confounded(self) -> "Comparison":
+        return replace(
+            self,
+            verdict="inconclusive",
+            cost_direction="unknown",
+            success_direction="unknown",
+            is_confounded=True,
+        )
 
 
 @dataclass(frozen=True)
@@ -45,6 +56,7 @@ class _Measure:
     errors: Floats
     unseen: float
     deviations: Floats | None
+    is_fitted: bool
 
     @staticmethod
     def of(sample: Sample, name: str) -> "_Measure":
@@ -52,14 +64,19 @@ class _Measure:
         probed = sample.probed(name)
         if name != "cost_per_success":
             unseen = 1 / sample.observations if name == "success_rate" else 0.0
-            return _Measure(value, errors, unseen, probed and probed[1] - probed[0])
+            deviations = probed and probed[1] - probed[0]
+            return _Measure(value, errors, unseen, deviations, sample.is_fitted)
         solved = sample.tasks_solved
         with np.errstate(divide="ignore", invalid="ignore"):
             deviations = probed and np.nan_to_num(
                 np.log(probed[1] / probed[0]), nan=0.0, posinf=1e150
             )
             return _Measure(
-                float(np.log(value)), errors / (value or 1), 1 / max(int(solved), 1), deviations
+                float(np.log(value)),
+                errors / (value or 1),
+                1 / max(int(solved), 1),
+                deviations,
+                sample.is_fitted,
             )
 
     def minus(self, other: "_Measure", *alphas: float) -> tuple[float, list[Bounds]]:
@@ -72,7 +89,13 @@ class _Measure:
             deviations = self.deviations - other.deviations
         halves = [intervals.margin(errors, alpha, unseen) for alpha in alphas]
         return difference, [
-            intervals.widened(difference, (difference - half, difference + half), deviations, alpha)
+            intervals.widened(
+                difference,
+                (difference - half, difference + half),
+                deviations,
+                alpha,
+                self.is_fitted,
+            )
             for half, alpha in zip(halves, alphas, strict=True)
         ]
 

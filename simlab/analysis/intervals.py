@@ -92,12 +92,18 @@ def quantile_bounds(by_unit: Floats, share: float, alpha: float) -> tuple[float,
     return value, (min(value, float(lowest)), max(value, float(highest)))
 
 
-def widened(value: float, noise: Bounds, deviations: Floats | None, alpha: float) -> Bounds:
+def widened(
+    value: float, noise: Bounds, deviations: Floats | None, alpha: float, is_bell: bool = False
+) -> Bounds:
     """Add the spread between parameter draws to the simulation noise, each side in quadrature."""
     if deviations is None:
         return noise
     finite = np.nan_to_num(deviations, nan=1e150, posinf=1e150, neginf=-1e150)
     down, up = np.quantile(finite, [alpha / 2, 1 - alpha / 2], method="hazen")
+    if is_bell:
+        # A fit's errors have tails beyond the last draw, so each side is half a normal curve.
+        sides = np.square([np.minimum(finite, 0.0), np.maximum(finite, 0.0)]).mean(axis=1)
+        down, up = critical_value(alpha) * np.sqrt(2 * sides) * [-1, 1]
     below = math.hypot(value - noise[0], min(down, 0.0)) if down > -1e100 else math.inf
     above = math.hypot(noise[1] - value, max(up, 0.0)) if up < 1e100 else math.inf
     return value - below, value + above

@@ -68,6 +68,7 @@ def column(columns: Columns, name: str) -> np.ndarray:
             values = columns["success"] & (columns["retries"] == 0)
         case "model_cost":
             values = columns["input_cost"] + columns["reasoning_cost"] + columns["output_cost"]
+            values = values + column(columns, "flat_cost")
         case _:
             values = columns[name] if name in columns else np.zeros(len(columns["cost"]), bool)
     return values
@@ -77,11 +78,18 @@ class Sample:
     """One policy's runs, grouped into independent units: tasks, or replications."""
 
     def __init__(
-        self, columns: Columns, units: int, probe: Columns | None, shares_capacity: bool
+        self,
+        columns: Columns,
+        units: int,
+        probe: Columns | None,
+        shares_capacity: bool,
+        centre: Columns | None = None,
     ) -> None:
         self.columns = columns
         self.units = units
+        self.is_fitted = centre is not None
         self._probe = probe
+        self._centre = centre or probe
         self._shares_capacity = shares_capacity
 
     @property
@@ -106,7 +114,7 @@ class Sample:
             return Estimate()
         probed = self.probed(name)
         deviations = None if probed is None else probed[1] - probed[0]
-        low, high = intervals.widened(value, noise, deviations, alpha)
+        low, high = intervals.widened(value, noise, deviations, alpha, self.is_fitted)
         is_rate = isinstance(metric, Ratio) and metric.is_rate
         return Estimate.of(value, (max(low, 0.0), min(high, 1.0) if is_rate else high))
 
@@ -116,19 +124,21 @@ class Sample:
         return intervals.ratio_errors(*self._by_unit(metric))
 
     def probed(self, name: str) -> tuple[float, Floats] | None:
-        """The metric over all parameter draws together, and under each."""
+        """The metric at the centre of the parameter draws, and under each."""
         metric = METRICS[name]
-        if self._probe is None:
+        if self._probe is None or self._centre is None:
             return None
         if isinstance(metric, LatencyQuantile):
             seconds = self._probe["seconds"].reshape(DRAWS, -1)
-            return float(np.quantile(seconds, metric.share)), np.quantile(
+            return float(np.quantile(self._centre["seconds"], metric.share)), np.quantile(
                 seconds, metric.share, axis=1
             )
         numerators = self._sums(self._probe, metric.numerator, DRAWS)
         denominators = self._sums(self._probe, metric.denominator, DRAWS)
+        groups = 1 if self.is_fitted else DRAWS
         with np.errstate(divide="ignore", invalid="ignore"):
-            pooled = numerators.sum() / denominators.sum()
+            pooled = self._sums(self._centre, metric.numerator, groups).sum()
+            pooled /= self._sums(self._centre, metric.denominator, groups).sum()
             return float(pooled) if np.isfinite(pooled) else math.nan, numerators / denominators
 
     def _by_unit(self, metric: Ratio) -> tuple[Floats, Floats]:

@@ -21,6 +21,7 @@ _SPENDERS = {
     "input": "input_cost",
     "reasoning": "reasoning_cost",
     "output": "output_cost",
+    "calls": "flat_cost",
     "tools": "tool_cost",
     "checks": "check_cost",
     "people": "people_cost",
@@ -59,7 +60,9 @@ class PolicySummary:
         return {"runs": self.runs, "model_calls": self.model_calls} | metrics | fields
 
 
-def summarise(sample: Sample, regret: Comparison | None, spawns: list[SpawnGroup]) -> PolicySummary:
+def summarise(
+    sample: Sample, regret: Comparison | None, spawns: list[SpawnGroup], unmeasured: set[str]
+) -> PolicySummary:
     columns = sample.columns
     runs, cost = len(columns["cost"]), columns["cost"]
     stops, causes = _count_endings(columns)
@@ -73,7 +76,9 @@ def summarise(sample: Sample, regret: Comparison | None, spawns: list[SpawnGroup
     return PolicySummary(
         runs=runs,
         model_calls=int(columns["model_calls"].sum(dtype=np.int64)),
-        metrics={name: sample.estimate(name) for name in METRICS},
+        metrics={
+            name: Estimate() if name in unmeasured else sample.estimate(name) for name in METRICS
+        },
         stop_reasons=dict(stops.most_common()),
         failure_classes={name: counts.total() for name, counts in causes.items()},
         causes={name: dict(counts.most_common()) for name, counts in causes.items()},

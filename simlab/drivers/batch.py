@@ -13,9 +13,11 @@ COLUMNS: Final = [
     ("task", "i"),
     ("trial", "i"),
     ("task_class", "h"),
+    ("route", "h"),
     ("stop", "b"),
     ("verified", "?"),
     ("success", "?"),
+    ("correct", "?"),
     ("handed_off", "?"),
     ("cause", "b"),
     ("fault", "h"),
@@ -35,6 +37,7 @@ COLUMNS: Final = [
     ("input_cost", "d"),
     ("reasoning_cost", "d"),
     ("output_cost", "d"),
+    ("flat_cost", "d"),
     ("tool_cost", "d"),
     ("check_cost", "d"),
     ("people_cost", "d"),
@@ -62,9 +65,11 @@ def pack_row(world: World) -> bytes:
         world.scene.task.number,
         world.scene.commons.trial,
         world.scene.task.task_class.index,
+        -1 if world.last_route is None else world.last_route.index,
         world.stop,
         world.stop is Stop.VERIFIED,
         world.success,
+        world.success or world.is_correct,
         ledger.handed_off,
         world.cause.cause,
         world.cause.fault,
@@ -84,6 +89,7 @@ def pack_row(world: World) -> bytes:
         ledger.input_cost,
         ledger.reasoning_cost,
         ledger.output_cost,
+        ledger.flat_cost,
         ledger.tool_cost,
         ledger.check_cost,
         ledger.people_cost,
@@ -120,17 +126,20 @@ class Rows:
 
     def __init__(self, count: int, has_extras: bool) -> None:
         self.runs = [b""] * count
+        self.attempts = [b""] * count
         self.extras = [b""] * count if has_extras else []
         self.spawns = [b""] * count if has_extras else []
 
     def put(self, position: int, world: World) -> None:
         self.runs[position] = pack_row(world)
+        self.attempts[position] = world.scene.commons.attempt_rows
         if self.extras:
             self.extras[position] = _pack_extras(world)
             self.spawns[position] = b"".join(world.scene.commons.spawn_rows or [])
 
-    def joined(self) -> tuple[bytes, bytes, bytes]:
-        return b"".join(self.runs), b"".join(self.extras), b"".join(self.spawns)
+    def joined(self) -> tuple[bytes, bytes, bytes, bytes]:
+        join = b"".join
+        return join(self.runs), join(self.extras), join(self.spawns), join(self.attempts)
 
 
 def play(world: World, on_simpy: bool = False) -> None:

@@ -62,9 +62,9 @@ class _Worker:
             self._run = run = AgentRun(
                 catalog,
                 open_world(
-                    catalog.scenario.plan_at(
-                        policy, catalog.scenario.draw_of(task) if draw is None else draw
-                    ),
+                    catalog.scenario.plan(policy, task)
+                    if draw is None
+                    else catalog.scenario.probe_plan(policy, draw),
                     task,
                     trial,
                     tracing,

@@ -11,10 +11,11 @@ from simlab.drivers.batch import COLUMNS, EXTRA_COLUMNS, run_batch
 from simlab.engine import agent_pool
 from simlab.scenario.scenario import Scenario
 from simlab.scenario.unsure import DRAWS
+from simlab.world.attempt_log import ATTEMPT_COLUMNS
 from simlab.world.spawn_log import SPAWN_COLUMNS
 
 Columns = dict[str, NDArray[Any]]
-Packed = tuple[bytes, bytes, bytes]  # Runs, their extra columns, and spawns.
+Packed = tuple[bytes, bytes, bytes, bytes]  # Runs, extra columns, spawns, earlier attempts.
 
 _LARGEST_BATCH = 20_000
 
@@ -31,12 +32,15 @@ class Runs:
 
     With unsure settings, `probes` repeats one sample of the runs under every parameter draw, draw
     by draw. The same luck under each, so what differs between draws is the settings' doing.
+    With a fit's errors, `centres` is that sample without them.
     """
 
     policies: dict[str, Columns]
     probes: dict[str, Columns] = field(default_factory=dict)
     oracles: dict[str, Columns] = field(default_factory=dict)
     spawns: dict[str, NDArray[Any]] = field(default_factory=dict)
+    earlier_attempts: dict[str, NDArray[Any]] = field(default_factory=dict)
+    centres: dict[str, Columns] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -50,13 +54,12 @@ class Batch:
         numbers = self.run_numbers.tolist()
         if scenario.is_agent(self.policy):
             runs = [divmod(run, scenario.trials) for run in numbers]
-            return (
-                b"".join(agent_pool.play(scenario, self.policy, runs, False, self.draw)),
-                b"",
-                b"",
-            )
-        draws = range(scenario.draws) if self.draw is None else [self.draw]
-        plans = [scenario.plan_at(self.policy, draw) for draw in draws]
+            rows = agent_pool.play(scenario, self.policy, runs, False, self.draw)
+            return b"".join(rows), b"", b"", b""
+        if self.draw is None:
+            plans = scenario.plans(self.policy)
+        else:
+            plans = [scenario.probe_plan(self.policy, self.draw)]
         if scenario.shares_capacity:
             from simlab.drivers.replications import run_replications  # Imports SimPy.
 
@@ -78,9 +81,9 @@ class Schedule:
         self._together = indivisible_runs(scenario)
         self._run_numbers = np.arange(count)
         self._probe_numbers = self._run_numbers[:0]
-        if scenario.unsure and scenario.shares_capacity:
+        if scenario.is_probed and scenario.shares_capacity:
             self._probe_numbers = self._run_numbers[: self._together]
-        elif scenario.unsure:
+        elif scenario.is_probed:
             # 500 runs measure the spread to about a tenth of itself; a larger job affords more.
             size = min(count, max(500, min(count // 20, 5000), count // DRAWS))
             self._probe_numbers = np.random.default_rng(0).choice(count, size, replace=False)
@@ -90,8 +93,9 @@ class Schedule:
         self.batch_seconds = batch_seconds
         self._sizes = dict.fromkeys(names, 8)
         self._main: dict[str, Columns] = {name: {} for name in names}
-        self._probes: dict[str, Columns] = {name: {} for name in names if scenario.unsure}
+        self._probes: dict[str, Columns] = {name: {} for name in names if scenario.is_probed}
         self._spawns: dict[str, dict[int, bytes]] = {name: {} for name in scenario.policies}
+        self._attempts: dict[str, dict[int, bytes]] = {name: {} for name in scenario.policies}
 
     def batches(self) -> Iterator[Batch]:
         for policy in self._main:
@@ -101,7 +105,7 @@ class Schedule:
                 yield from self._cut(policy, draw, offset, self._probe_numbers)
 
     def store(self, batch: Batch, packed: Packed, seconds: float) -> None:
-        runs, extras, spawns = packed
+        runs, extras, spawns, attempts = packed
         is_main, count = batch.draw is None, len(batch.run_numbers)
         table = (self._main if is_main else self._probes)[batch.policy]
         length = len(self._run_numbers) if is_main else DRAWS * len(self._probe_numbers)
@@ -109,24 +113,26 @@ class Schedule:
             if name not in table:
                 table[name] = np.empty(length, column.dtype)
             table[name][batch.offset : batch.offset + count] = column
-        if is_main and spawns and batch.policy in self._spawns:
+        if is_main and batch.policy in self._spawns:
             self._spawns[batch.policy][batch.offset] = spawns
+            self._attempts[batch.policy][batch.offset] = attempts
         self.done += count
         fitting = int(count * self.batch_seconds / max(seconds, 1e-6))
         self._sizes[batch.policy] = min(fitting, 8 * count, _LARGEST_BATCH)
 
     def runs(self) -> Runs:
         scenario = self._scenario
-        spawns = {
-            policy: np.frombuffer(
-                b"".join(parts[at] for at in sorted(parts)), np.dtype(SPAWN_COLUMNS)
-            )
-            for policy, parts in self._spawns.items()
-            if parts
-        }
-        oracles = {twin: self._main[twin] for twin in scenario.oracles.values()}
         return Runs(
-            {name: self._main[name] for name in scenario.policies}, self._probes, oracles, spawns
+            policies={name: self._main[name] for name in scenario.policies},
+            probes=self._probes,
+            oracles={twin: self._main[twin] for twin in scenario.oracles.values()},
+            spawns=_in_order(self._spawns, SPAWN_COLUMNS),
+            earlier_attempts=_in_order(self._attempts, ATTEMPT_COLUMNS),
+            centres={
+                policy: {name: column[self._probe_numbers] for name, column in columns.items()}
+                for policy, columns in self._main.items()
+                if scenario.fit_errors.errors
+            },
         )
 
     def _cut(
@@ -137,3 +143,13 @@ class Schedule:
             size = max(1, self._sizes[policy] // self._together) * self._together
             yield Batch(policy, draw, offset + start, numbers[start : start + size])
             start += size
+
+
+def _in_order(
+    parts: dict[str, dict[int, bytes]], columns: list[tuple[str, str]]
+) -> dict[str, NDArray[Any]]:
+    return {
+        policy: np.frombuffer(b"".join(own[at] for at in sorted(own)), np.dtype(columns))
+        for policy, own in parts.items()
+        if any(own.values())
+    }

@@ -14,14 +14,15 @@ from simlab.plan.faults import Cause
 from simlab.plan.plan import Plan
 from simlab.plan.workload import COMPLEXITIES, LEVELS
 from simlab.scenario.scenario import Scenario
+from simlab.world.attempt_log import ATTEMPT_COLUMNS, RUNNING_TOTALS
 from simlab.world.blame import class_of
 from simlab.world.operations import Stop
 
-_CODED = ("task", "trial", "task_class", "stop", "cause", "fault", "violated", "exercised")
+_CODED = ("task", "trial", "task_class", "route", "stop", "cause", "fault", "violated", "exercised")
 
 
 def all_tables(scenario: Scenario, runs: Runs) -> dict[str, pl.DataFrame]:
-    tables = {"runs": run_table(scenario, runs)}
+    tables = {"runs": run_table(scenario, runs), "attempts": attempt_table(scenario, runs)}
     return tables | ({"spawns": spawn_table(scenario, runs)} if runs.spawns else {})
 
 
@@ -33,6 +34,58 @@ def run_table(scenario: Scenario, runs: Runs) -> pl.DataFrame:
 def spawn_table(scenario: Scenario, runs: Runs) -> pl.DataFrame:
     frames = [_spawn_frame(scenario.plan(name), name, rows) for name, rows in runs.spawns.items()]
     return pl.concat(frames) if frames else pl.DataFrame()
+
+
+def attempt_table(scenario: Scenario, runs: Runs) -> pl.DataFrame:
+    """In the shape that `simlab fit` reads."""
+    frames = [
+        _attempt_frame(scenario, policy, columns, runs.earlier_attempts.get(policy))
+        for policy, columns in runs.policies.items()
+    ]
+    return pl.concat(frames, rechunk=False)
+
+
+def _attempt_frame(
+    scenario: Scenario, policy: str, last: Columns, earlier: NDArray[Any] | None
+) -> pl.DataFrame:
+    before = np.zeros(0, np.dtype(ATTEMPT_COLUMNS)) if earlier is None else earlier
+    places = before["task"].astype(np.int64) * scenario.trials + before["trial"]
+
+    def merged(name: str) -> NDArray[Any]:
+        return np.insert(last[name], places, before[name])
+
+    run = np.insert(np.arange(len(last["cost"])), places, places)
+    follows = np.flatnonzero(run[1:] == run[:-1]) + 1
+
+    def own_part(name: str) -> NDArray[Any]:
+        amounts = merged(name)
+        amounts[follows] -= amounts[follows - 1]
+        return amounts
+
+    plan, parts = scenario.plan(policy), {name: own_part(name) for name, _ in RUNNING_TOTALS}
+    return pl.DataFrame(
+        {
+            "policy": _decoded(np.zeros(len(run), np.int8), lambda _: policy),
+            "task": merged("task"),
+            "trial": merged("trial"),
+            "attempt": merged("attempts") - parts["attempts"] + 1,
+            "class": _decoded(last["task_class"][run], lambda at: plan.workload.classes[at].name),
+            **_model_and_effort(plan, merged("route")),
+            "verified": np.insert(last["verified"], places, False),
+            "correct": merged("correct"),
+            **parts,
+        }
+    )
+
+
+def _model_and_effort(plan: Plan, routes: NDArray[Any]) -> dict[str, pl.Series]:
+    """Null for an ensemble, and for an effort that the model lacks."""
+    known = {route.index: route for route in plan.routes if route.supported}
+    efforts = {at: route.effort for at, route in known.items() if route.name != route.model.name}
+    return {
+        "model": _decoded(routes, lambda at: known[at].model.name if at in known else None),
+        "effort": _decoded(routes, efforts.get),
+    }
 
 
 def _spawn_frame(plan: Plan, policy: str, rows: NDArray[Any]) -> pl.DataFrame:
@@ -75,6 +128,7 @@ def _frame(scenario: Scenario, policy: str, columns: Columns) -> pl.DataFrame:
         "trial": columns["trial"],
         "class": _decoded(columns["task_class"], lambda index: classes[index].name),
         "risk": _decoded(columns["task_class"], lambda index: LEVELS[classes[index].traits.risk]),
+        **_model_and_effort(scenario.plan(policy), columns["route"]),
         "stop_reason": _decoded(columns["stop"], lambda code: Stop(code).name.lower()),
         "failure_class": _decoded(
             columns["cause"], lambda code: class_of(Cause(code)).name.lower() if code else None

@@ -6,6 +6,7 @@ from typing import Any, Final
 
 from simlab.plan.faults import Effect, Fault
 from simlab.plan.quantity import Quantity
+from simlab.plan.totals import Totals
 
 EFFORT_ORDER: Final = ("none", "off", "minimal", "low", "medium", "high", "xhigh", "max")
 
@@ -63,6 +64,10 @@ class Model:
     key: int
     tier: int  # -1 if not given
     default_effort: str | None
+    # Square roots of the shares of the variance of success.
+    task_weight: float
+    model_weight: float
+    attempt_weight: float
     rates: Rates
     long_context_rates: list[Rates]  # By rising threshold.
     caches: bool
@@ -110,8 +115,11 @@ class Route:
     step_factor: float
     log_steps_per_difficulty: float
     log_tokens_per_difficulty: float
+    totals: Totals | None
+    is_whole_attempt: bool  # One call stands for all of an attempt's, which nobody counted.
     longest_silence_s: float
     most_output_tokens: float
+    most_flat_cost: float
     effort_rank: int  # Its place among the usual names of efforts.
     lower: int  # The route one effort down, or this one.
     faults: list[Fault]

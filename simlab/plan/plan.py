@@ -41,4 +41,4 @@ class Plan:
     horizon_s: float
     is_concurrent: bool  # Whether a run can have two things under way at once.
     has_extras: bool  # Whether it has a router, branches or shared capacity to count.
-    models_used: list[str]
+    routes_used: list[Route]

@@ -95,9 +95,7 @@ class Arrivals:
 class Workload:
     classes: list[TaskClass]
     listed: list[ListedTask]
-    task_weight: float
-    model_weight: float
-    attempt_weight: float
+    size_correlation: float
     clustering: float
     trajectory_clustering: float
     arrivals: Arrivals | None

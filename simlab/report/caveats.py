@@ -1,12 +1,15 @@
 """What a reader must know before acting on a result."""
 
 from simlab.analysis.analysis import Analysis
+from simlab.analysis.blind_spots import escapes_are_unmeasured
+from simlab.plan.fakes import Route
 from simlab.report.formats import percent
 from simlab.scenario.document import dotted
 from simlab.scenario.scenario import Scenario
 from simlab.scenario.unsure import DRAWS
 
 _MANY_RUNS = 0.01
+_ASSUMED = "assumed, not measured"
 _ENDED_BY = {
     "attempt_limit": "limits.attempts",
     "step_limit": "limits.steps",
@@ -43,7 +46,8 @@ def limits_reached(analysis: Analysis) -> list[str]:
 def assumptions(analysis: Analysis) -> list[str]:
     scenario = analysis.scenario
     spec, correlation = scenario.spec, scenario.spec.workload.correlation
-    origin = "as given" if len(correlation.model_fields_set) == 2 else "assumed, not measured"
+    given = correlation.model_fields_set
+    origin = "as given" if "task" in given and given & {"model", "model_of_rest"} else _ASSUMED
     lines = [
         f"Hard tasks stay hard: correlation is task {correlation.task:.3g},"
         f" model {correlation.model_share:.3g} ({origin})."
@@ -54,7 +58,12 @@ def assumptions(analysis: Analysis) -> list[str]:
     ]
     if unlimited:
         who = "" if len(unlimited) == len(spec.policies) else f" for {', '.join(unlimited)}"
-        lines.append(f"Attempts{who} are by default the ladder's length, or 3 without a ladder.")
+        usual = " or ".join(
+            sorted({str(loops[name].limits.default_attempts) for name in unlimited})
+        )
+        lines.append(
+            f"Attempts{who} are by default the ladder's length, or {usual} without a ladder."
+        )
     lines += _about_checks(analysis)
     lines += _about_tasks(scenario)
     lines += _about_branches(analysis)
@@ -64,15 +73,7 @@ def assumptions(analysis: Analysis) -> list[str]:
         for name, runs in analysis.runs.policies.items()
         if runs["real_tool_calls"].any()
     ]
-    if analysis.runs.probes:
-        ranges = "; ".join(f"{dotted(path)} {ends}" for path, ends in scenario.unsure.items())
-        lines.append(f"Intervals include {DRAWS} draws of the unsure settings: {ranges}.")
-    else:
-        lines.append(
-            "Intervals are simulation noise only: they take every setting as exact."
-            " Mark a guess as {between: [low, high]}."
-        )
-    return lines + _sources(scenario)
+    return lines + _about_intervals(scenario) + _about_logs(scenario) + _sources(scenario)
 
 
 def _about_checks(analysis: Analysis) -> list[str]:
@@ -89,7 +90,8 @@ def _about_checks(analysis: Analysis) -> list[str]:
         for name, policy in spec.policies.items()
     )
     uses_tools = any(policy["tool_calls_per_run"].value for policy in analysis.policies.values())
-    if continues and uses_tools and "redo" not in spec.verifier.model_fields_set:
+    has_profiles = any(route.totals is None for route in _routes_used(analysis.scenario))
+    if continues and uses_tools and has_profiles and "redo" not in spec.verifier.model_fields_set:
         lines.append("After a failed check the model redoes half its tool calls (verifier.redo).")
     return lines
 
@@ -132,11 +134,45 @@ def _about_tasks(scenario: Scenario) -> list[str]:
     return []
 
 
+def _routes_used(scenario: Scenario) -> list[Route]:
+    return [route for policy in scenario.policies for route in scenario.plan(policy).routes_used]
+
+
+def _about_intervals(scenario: Scenario) -> list[str]:
+    lines = []
+    if scenario.unsure:
+        ranges = "; ".join(f"{dotted(path)} {ends}" for path, ends in scenario.unsure.items())
+        lines.append(f"Intervals include {DRAWS} draws of the unsure settings: {ranges}.")
+    if scenario.fit_errors.errors:
+        lines.append("Intervals include the fit's own uncertainty, which more runs don't shrink.")
+    return lines or [
+        "Intervals are simulation noise only: they take every setting as exact."
+        " Mark a guess as {between: [low, high]}."
+    ]
+
+
+def _about_logs(scenario: Scenario) -> list[str]:
+    spec = scenario.spec
+    lines = [note for log in (spec.uncertainty or {}).values() for note in log.notes]
+    if escapes_are_unmeasured(scenario):
+        lines.append("Success means that the logged check passed. Escapes are not measured.")
+    elif not spec.verifier.audited:
+        lines.append("The logged success rates are taken as truly right answers, before the check.")
+    whole = sorted({route.name for route in _routes_used(scenario) if route.is_whole_attempt})
+    if whole:
+        lines.append(
+            f"An attempt of {', '.join(whole[:3])}{' and others' if whole[3:] else ''} counts as"
+            " one call: cost and time limits cut it short, and limits on steps don't apply."
+        )
+    return lines
+
+
 def _sources(scenario: Scenario) -> list[str]:
     spec = scenario.spec
-    routed = {model for policy in scenario.policies for model in scenario.plan(policy).models_used}
+    routed = {route.model.name for route in _routes_used(scenario)}
     has_agent = any(policy.agent for policy in spec.policies.values())
     models = {name: model for name, model in spec.models.items() if name in routed or has_agent}
+    costed = {route.model.name for route in _routes_used(scenario) if route.most_flat_cost}
     described = [(name, model.basis) for name, model in models.items()]
     described += [(name, tool.basis) for name, tool in spec.tools.items()]
     described.append(("verifier", spec.verifier.basis))
@@ -144,7 +180,7 @@ def _sources(scenario: Scenario) -> list[str]:
     described += [
         (name, "no price is given, so its calls are free")
         for name, model in models.items()
-        if not model.price.model_fields_set
+        if not model.price.model_fields_set and name not in costed
     ]
     by_text: dict[str, list[str]] = {}
     for name, text in described:

@@ -42,6 +42,8 @@ def _conclusion(analysis: Analysis, cheapest: str) -> str:
     if analysis.winner is not None:
         return f"{analysis.winner} is the best policy here."
     against_cheapest = [pair for pair in analysis.comparisons if pair.policy == cheapest]
+    if any(pair.is_confounded for pair in against_cheapest):
+        return "Inconclusive: these models were measured on different tasks."
     if all(pair.verdict == "equivalent" for pair in analysis.comparisons):
         return f"No winner: the policies are equivalent within {analysis.margin * 100:g}%."
     level = [pair.against for pair in against_cheapest if pair.cost_direction != "lower"]
@@ -66,6 +68,11 @@ def _saving(change: Estimate) -> tuple[str, str]:
     return f"{value}%", f"95% interval {low} to {high}"
 
 
+def _signed(estimate: Estimate) -> str:
+    ends = (estimate.low, estimate.high)
+    return " to ".join("unbounded" if end is None else f"{end * 100:+.0f}" for end in ends)
+
+
 def _success(pair: Comparison) -> str:
     difference = pair.success_rate_difference
     value = difference.value or 0.0
@@ -87,6 +94,12 @@ def _sentence(pair: Comparison, analysis: Analysis) -> str:
     if change.value is None:
         return f"{pair.against} never succeeded, so its cost can't be set against {pair.policy}'s."
     saving, interval = _saving(change)
+    if pair.is_confounded:
+        return (
+            f"{pair.policy} against {pair.against} is only a range:"
+            f" {_signed(change)}% in cost per success, and"
+            f" {_signed(pair.success_rate_difference)} points of success: inconclusive."
+        )
     if pair.cost_direction == "same":
         cost = f"costs the same per success as {pair.against}, within {analysis.margin * 100:g}%"
     elif pair.cost_direction == "lower":

@@ -12,6 +12,7 @@ from simlab.scenario import overrides
 from simlab.scenario.arrival_times import with_arrival_times
 from simlab.scenario.document import Data, Document, Origin, as_flow, plain
 from simlab.scenario.errors import ScenarioError, SettingError, unknown
+from simlab.scenario.fit_errors import FitErrors
 from simlab.scenario.includes import open_scenario, with_includes
 from simlab.scenario.planning.names import Names
 from simlab.scenario.planning.plans import build_plans, oracle_of
@@ -33,18 +34,20 @@ class Scenario:
 
     def __init__(self, document: Document) -> None:
         self._document = document
-        self._plans: dict[int, dict[str, Plan]] = {}
+        self._plans: dict[tuple[int, bool], dict[str, Plan]] = {}
         self.folder = document.origin(()).folder.resolve()
         try:
             data = with_arrival_times(with_prices(document.data), document)
             self._data, self.task_rows = self._split_off_task_list(data)
             self.unsure = find_unsure(self._data)
             self.spec = validate(substitute(self._data, self.unsure))
+            self.fit_errors = FitErrors(self.spec.uncertainty or {}, self._data, self.seed)
             self.tasks, self.units = self._size()
             self._refuse_too_much_work()
             classifier = self._classifier()
             listed = build_listed(self.task_rows, Names(self.spec), classifier)
-            self._given = Given(self.tasks, listed, classifier, list(self.unsure), self.folder)
+            varying = [*self.unsure, *self.fit_errors.errors]
+            self._given = Given(self.tasks, listed, classifier, varying, self.folder)
         except SettingError as problem:
             raise document.error(problem) from None
         self.draws = DRAWS if self.unsure else 1
@@ -76,6 +79,11 @@ class Scenario:
         twins = {policy: oracle_of(policy) for policy in self.policies}
         return {policy: twin for policy, twin in twins.items() if twin in self._plans_at(0)}
 
+    @property
+    def is_probed(self) -> bool:
+        """Whether intervals include the spread between parameter draws."""
+        return bool(self.unsure or self.fit_errors.errors)
+
     def is_agent(self, policy: str) -> bool:
         return policy in self.spec.policies and self.spec.policies[policy].agent is not None
 
@@ -94,6 +102,10 @@ class Scenario:
         if policy not in self._plans_at(draw):
             raise ScenarioError(unknown("policy", policy, self.policies))
         return self._plans_at(draw)[policy]
+
+    def probe_plan(self, policy: str, draw: int) -> Plan:
+        """With a fit's errors too. The main runs leave them out, and so match the log."""
+        return self._plans_at(draw, bool(self.fit_errors.errors))[policy]
 
     def command(self, verb: str, *arguments: str) -> str | None:
         """A shell command on this very scenario, or None if it didn't come from a file."""
@@ -130,19 +142,17 @@ class Scenario:
     def __reduce__(self) -> tuple[Any, ...]:
         return Scenario, (Document(self.to_dict(), {(): Origin(self.name, None, self.folder)}),)
 
-    def _plans_at(self, draw: int) -> dict[str, Plan]:
-        if draw not in self._plans:
+    def _plans_at(self, draw: int, with_errors: bool = False) -> dict[str, Plan]:
+        if (draw, with_errors) not in self._plans:
+            units = self.units if self.shares_capacity else DRAWS
+            drawn = at_draw(self.unsure, self.seed, units, draw)
+            drawn = self.fit_errors.at_draw(draw, drawn) if with_errors else drawn
             try:
-                spec = self.spec
-                if self.unsure:
-                    units = self.units if self.shares_capacity else DRAWS
-                    spec = validate(
-                        substitute(self._data, at_draw(self.unsure, self.seed, units, draw))
-                    )
-                self._plans[draw] = build_plans(spec, self._given)
+                spec = validate(substitute(self._data, drawn)) if drawn else self.spec
+                self._plans[draw, with_errors] = build_plans(spec, self._given)
             except SettingError as problem:
                 raise self._document.error(problem) from None
-        return self._plans[draw]
+        return self._plans[draw, with_errors]
 
     def _split_off_task_list(self, data: Data) -> tuple[Data, list[Data]]:
         """A long list is checked once, not once for each parameter draw."""

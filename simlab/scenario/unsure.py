@@ -19,6 +19,8 @@ class Unsure:
     low: Any
     high: Any
     position: float
+    error: float = 0.0  # Of a fit, on top.
+    is_typed: bool = True
 
     def __str__(self) -> str:
         return f"between {self.low} and {self.high}"

@@ -57,6 +57,7 @@ ROUTER_COST: Final = 37
 ROUTER_LATENCY: Final = 38
 ESCAPE_COST: Final = 39
 ARRIVAL: Final = 40
+SIZE: Final = 41
 
 
 def _mix(bits: i64) -> i64:

@@ -26,6 +26,7 @@ class Commons:
         self.fleet: Fleet | None = None
         self.arrived = 0.0  # On the fleet's clock.
         self.spawn_rows: list[bytes] | None = None
+        self.attempt_rows = b""
         self.is_runaway = False
         self.operations = 0
         self.requests = 0

@@ -66,10 +66,9 @@ def deliberate(
     right = [answer for answer in ranked if answer.flaw is None]
     wrong = [answer for answer in ranked if answer.flaw is not None]
     # Luck lasts as it does for attempts: asking again seldom changes the deliberator's mind.
-    workload = scene.plan.workload
     lasting = chance.normal(scene.task.key, chance.DELIBERATION, model.key)
     own = chance.normal(scene.attempt_key, chance.DELIBERATION, model.key)
-    weight = workload.attempt_weight
+    weight = model.attempt_weight
     luck = math.sqrt(max(0.0, 1.0 - weight * weight)) * lasting + weight * own
     if majority.flaw is None:
         return wrong[0] if wrong and -luck < model.spoils_below else majority

@@ -52,6 +52,7 @@ class Ledger:
         self.input_cost = 0.0
         self.reasoning_cost = 0.0
         self.output_cost = 0.0
+        self.flat_cost = 0.0
         self.tool_cost = 0.0
         self.check_cost = 0.0
         self.people_cost = 0.0
@@ -65,7 +66,7 @@ class Ledger:
 
     @property
     def model_cost(self) -> float:
-        return self.input_cost + self.reasoning_cost + self.output_cost
+        return self.input_cost + self.reasoning_cost + self.output_cost + self.flat_cost
 
     @property
     def cost(self) -> float:
@@ -82,7 +83,7 @@ class Ledger:
         input_cost = rates.input_cost(call.input_tokens, call.cached_tokens, call.written_tokens)
         reasoning_cost = call.reasoning_tokens * rates.output
         output_cost = call.output_tokens * rates.output
-        call.cost = input_cost + reasoning_cost + output_cost
+        call.cost = input_cost + reasoning_cost + output_cost + call.flat_cost
         self.model_calls += 1
         self.attempts = max(self.attempts, attempt + 1)
         self.input_tokens += call.input_tokens
@@ -92,6 +93,7 @@ class Ledger:
         self.input_cost += input_cost
         self.reasoning_cost += reasoning_cost
         self.output_cost += output_cost
+        self.flat_cost += call.flat_cost
         if call.says is Says.TOOL_CALL:
             self.tool_calls += 1
         if is_retry:

@@ -11,11 +11,11 @@ from simlab.world import chance, children
 from simlab.world.conversation import Conversation, Request
 from simlab.world.deliberation import clustered_identity, deliberate
 from simlab.world.operations import Answer, ModelCall, Reply, Says
+from simlab.world.portion import MOST_TOOL_CALLS, Portion
 from simlab.world.scene import Scene
 
 _WRONG_ANSWER: Final = Effect(Cause.WRONG_ANSWER)
 _NOT_OFFERED: Final = Effect(Cause.TOOL_NOT_OFFERED)
-_MOST_TOOL_CALLS: Final = 1e6
 _CERTAIN: Final = 40.0  # Stands in for an infinite threshold, so that thresholds can be averaged.
 
 
@@ -34,6 +34,7 @@ def _first_unset(mask: int) -> int:
 class Mind:
     def __init__(self, scene: Scene) -> None:
         self.token_growth = 1.0
+        self.portion: Portion | None = None
         self._scene = scene
         self._route: Route | None = None
         self._lasting_latent = 0.0
@@ -52,7 +53,7 @@ class Mind:
         """Fill in what the call says. Nothing is remembered until a reply is delivered."""
         route = request.route
         conversation = request.conversation
-        self._take_route(route)
+        self._take_route(route, conversation)
         if request.summary_tokens > 0:
             call.says = Says.SUMMARY
             return
@@ -89,38 +90,50 @@ class Mind:
         self._degraded_by = None
         self._rut = None
         self._scripted_slots = None
+        if self.portion is not None:
+            self._route = None  # Each attempt draws its own totals.
 
     def reconsider(self) -> None:
         """The task has changed."""
         self._route = None
 
     def is_ready_to_answer(self, route: Route, conversation: Conversation) -> bool:
-        self._take_route(route)
+        self._take_route(route, conversation)
         has_children_to_come = bool(self._scene.task.spawns) and conversation.children is None
         return self._next_slot(conversation) < 0 and not has_children_to_come
 
     def facts_to_redo(self) -> int:
         """The facts that findings send the model back for: the last of the ordinary ones."""
         scene = self._scene
+        if self.portion is not None:
+            return -1 << len(scene.task.hidden)  # The totals of a retry count all of its calls.
         ordinary = self._slots - len(scene.task.hidden)
         redone = chance.round_fairly(
             ordinary * scene.plan.redo_share, scene.attempt_key, chance.REDO
         )
         return -1 << (self._slots - redone)
 
-    def _take_route(self, route: Route) -> None:
+    def _take_route(self, route: Route, conversation: Conversation) -> None:
         if route is self._route:
             return
-        task = self._scene.task
+        scene, task = self._scene, self._scene.task
         lasting = task.lasting_latent(route.model)
-        tool_calls = task.tool_calls * route.step_factor
-        tool_calls *= task.growth(lasting, route.log_steps_per_difficulty)
         self._route = route
         self._lasting_latent = lasting
+        self.token_growth = task.growth(route.model, lasting, route.log_tokens_per_difficulty)
+        if route.totals is not None:
+            portion = Portion(scene, route, route.totals, lasting, conversation.has_findings)
+            delegates = bool(task.spawns) and bool(children.assignments(scene, conversation))
+            portion.spread_over(portion.tool_calls + (2 if delegates else 1))
+            self.portion = portion
+            self._slots = len(task.hidden) + portion.tool_calls
+            return
+        tool_calls = task.tool_calls * route.step_factor
+        tool_calls *= task.growth(route.model, lasting, route.log_steps_per_difficulty)
+        self.portion = None
         self._slots = len(task.hidden) + chance.round_fairly(
-            min(tool_calls, _MOST_TOOL_CALLS), task.key, chance.ROUNDING
+            min(tool_calls, MOST_TOOL_CALLS), task.key, chance.ROUNDING
         )
-        self.token_growth = task.growth(lasting, route.log_tokens_per_difficulty)
 
     def _work(self, conversation: Conversation, call: ModelCall) -> None:
         slot = self._next_slot(conversation)
@@ -219,7 +232,7 @@ class Mind:
                 return inherited
 
         own = chance.normal(scene.attempt_key, chance.DIFFICULTY, call.route.key)
-        latent = self._lasting_latent + scene.plan.workload.attempt_weight * own
+        latent = self._lasting_latent + call.route.model.attempt_weight * own
         weight = scene.task.task_class.answer_weight
         weights = self._weight_sum + weight
         threshold = (self._threshold_sum + weight * call.threshold) / weights

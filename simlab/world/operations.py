@@ -189,6 +189,10 @@ class Reply(Operation):
     def give_up_if_silent(self, before_output_s: float, between_output_s: float) -> None:
         raise NotImplementedError
 
+    def stop_within(self, cost: float, output_tokens: float) -> None:
+        """Of a call that stands for a whole attempt, between whose steps limits are checked."""
+        raise NotImplementedError
+
 
 @final
 @mypyc_attr(acyclic=True, free_list_len=1)
@@ -227,6 +231,8 @@ class ModelCall(Reply):
         self.threshold_lost = 0.0
         self.degraded_by: Effect | None = None
         self.lost_facts = 0
+        self.flat_cost = 0.0  # Beside what its tokens cost.
+        self.accrues = False  # Its bill grows evenly with its time.
         self.answer: Answer | None = None
 
     def postpone(self, seconds: float) -> None:
@@ -241,6 +247,30 @@ class ModelCall(Reply):
             self.give_up_at(self.started + before_output_s)
         else:
             self.give_up_at(self.stalls_at + between_output_s)
+
+    def stop_within(self, cost: float, output_tokens: float) -> None:
+        rates = self.route.model.rates_for(self.input_tokens)
+        generated = self.reasoning_tokens + self.output_tokens
+        bill = rates.input_cost(self.input_tokens, self.cached_tokens, self.written_tokens)
+        bill += self.flat_cost + generated * rates.output
+        share = cost / bill if bill > cost else 1.0
+        share = min(share, output_tokens / generated) if generated > output_tokens else share
+        if share < 1.0 and self.failure is Failure.NONE:
+            self.keep_share(share)
+            self.wake_at = self.started + share * (self.wake_at - self.started)
+            self.would_end_at = self.wake_at
+            self.says = Says.ERROR
+            self.answer = None
+
+    def keep_share(self, share: float) -> None:
+        """Tokens round up, so that a call that was stopped at a limit has reached it."""
+        fresh = self.input_tokens - self.cached_tokens - self.written_tokens
+        self.flat_cost *= share
+        self.cached_tokens = math.ceil(self.cached_tokens * share)
+        self.written_tokens = math.ceil(self.written_tokens * share)
+        self.input_tokens = math.ceil(fresh * share) + self.cached_tokens + self.written_tokens
+        self.reasoning_tokens = math.ceil(self.reasoning_tokens * share)
+        self.output_tokens = math.ceil(self.output_tokens * share)
 
 
 @mypyc_attr(acyclic=True)

@@ -80,6 +80,8 @@ class Provider:
             if self._cache is None:
                 self._cache = PromptCache(scene.task)
             self._cache.serve(request, call)
+        if self._mind.portion is not None and call.says is not Says.SUMMARY:
+            self._mind.portion.bill(call)
         self._count_tokens(request, call, cue)
         self._time(call, cue)
         call.pool = route.model.pool
@@ -102,7 +104,9 @@ class Provider:
         call.says = Says.ERROR
         call.answer = None
         stopped_at = min(call.wake_at, call.stalls_at)
-        if stopped_at < call.would_end_at:
+        if stopped_at < call.would_end_at and call.accrues:
+            call.keep_share((stopped_at - call.started) / (call.would_end_at - call.started))
+        elif stopped_at < call.would_end_at:
             done = 0.0
             if stopped_at > call.generates_from:
                 span = call.would_end_at - call.generates_from
@@ -194,6 +198,9 @@ class Provider:
         thought = chance.draw(route.reasoning_tokens, key, chance.REASONING_TOKENS, counter)
         written = chance.draw(route.output_tokens, key, chance.OUTPUT_TOKENS, counter)
         reasoning, output = int(thought * growth + 0.5), int(written * growth + 0.5)
+        portion = self._mind.portion
+        if portion is not None:
+            reasoning, output = portion.reasoning_tokens(reasoning), portion.output_tokens(output)
         if cue is not None:
             reasoning = cue.reasoning_tokens if cue.reasoning_tokens >= 0 else reasoning
             output = cue.tokens if cue.tokens >= 0 else output
@@ -222,6 +229,8 @@ class Provider:
         key, counter = scene.attempt_key, scene.request_counter
         first_token = chance.draw(route.first_token, key, chance.FIRST_TOKEN, counter)
         per_token = 1.0 / chance.draw(route.tokens_per_second, key, chance.TOKEN_SPEED, counter)
+        if self._mind.portion is not None and self._mind.portion.seconds() >= 0.0:
+            first_token, per_token = self._mind.portion.seconds(), 0.0
         if cue is not None and cue.delay >= 0.0:
             first_token, per_token = cue.delay, 0.0
         broken: Effect | None = None

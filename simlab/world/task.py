@@ -72,21 +72,21 @@ class Task:
 
     def lasting_latent(self, model: Model) -> float:
         """The part of the latent difficulty that no retry on this model changes."""
-        workload, latent, weight = self._workload, 0.0, 1.0
+        latent, weight = 0.0, 1.0
         task: Task | None = self
         while task is not None and weight > 1e-9:
-            own = workload.task_weight * chance.normal(task.key, chance.DIFFICULTY, 0)
-            own += workload.model_weight * chance.normal(task.key, chance.DIFFICULTY, model.key)
+            own = model.task_weight * chance.normal(task.key, chance.DIFFICULTY, 0)
+            own += model.model_weight * chance.normal(task.key, chance.DIFFICULTY, model.key)
             latent += weight * math.sqrt(1.0 - task._correlation * task._correlation) * own
             weight *= task._correlation
             task = task._parent
         return latent
 
-    def growth(self, lasting_latent: float, log_factor: float) -> float:
+    def growth(self, model: Model, lasting_latent: float, log_factor: float) -> float:
         """How much more than the average this task takes. The mean is 1 at difficulty 0."""
         if log_factor == 0.0:
             return 1.0
-        spread = math.sqrt(max(0.0, 1.0 - self._workload.attempt_weight**2))
+        spread = math.sqrt(max(0.0, 1.0 - model.attempt_weight**2))
         if spread < 1e-6:
             return math.exp(log_factor * self.difficulty)
         hardness = lasting_latent / spread + self.difficulty

@@ -16,6 +16,7 @@ from simlab.plan.plan import Plan
 from simlab.plan.routing import RouterProfile, Routing, Rung, Situation
 from simlab.plan.workload import Spawn, Traits
 from simlab.world import chance, children, routers
+from simlab.world.attempt_log import record_attempt
 from simlab.world.audit import audit_claim, audit_stop, audit_totals
 from simlab.world.blame import Blame
 from simlab.world.commons import Commons
@@ -77,6 +78,8 @@ class World:
         self.stop = Stop.NONE
         self.success = False
         self.cause = _NO_CAUSE
+        self.last_route: Route | None = None  # None for an ensemble.
+        self.is_correct = False  # The last attempt's answer, whatever the check said.
         self._monitor = Monitor(scene)
         self._blame = Blame()
         self._mind = mind
@@ -86,7 +89,7 @@ class World:
         self._has_forked = False
         self._has_open_fork = False
         self._own_cost = 0.0
-        self._last_route: Route | None = None
+        self._unlogged_attempt = False
         self._started = scene.now
 
     @property
@@ -185,6 +188,7 @@ class World:
         if isinstance(operation, ModelCall):
             operation.input_tokens = operation.cached_tokens = operation.written_tokens = 0
             operation.reasoning_tokens = operation.output_tokens = 0
+            operation.flat_cost = 0.0
         elif isinstance(operation, ToolTry):
             self._toolbox.revoke(operation)
 
@@ -194,6 +198,7 @@ class World:
         if self._has_forked and answer is not None:
             self._blame.on_answer(answer)
             self._monitor.on_progress()
+            self.is_correct = answer.flaw is None
             if self._has_open_fork:
                 self._close_attempt()
 
@@ -316,19 +321,22 @@ class World:
         self.success = reply is not None and children.flaw_of(reply) is None
         audit_stop(self.scene, stop, self._monitor)
         record_spawn(
-            self.scene, seen, self._last_route, stop, self.success, self._own_cost, self._started
+            self.scene, seen, self.last_route, stop, self.success, self._own_cost, self._started
         )
 
     def _settle_call(self, call: ModelCall) -> None:
         self._provider.settle(call)
         if call.says is Says.SCRIPT_ENDED:
             return
+        if self._unlogged_attempt:
+            self._log_attempt(call.started)
         self.ledger.on_call(call, self.scene.attempt, self._next_call_retries)
         self._next_call_retries = call.says is Says.ANSWER
-        self._last_route = call.route
+        self.last_route = call.route
         self._blame.on_call(call)
         self._monitor.on_call(call)
         if call.answer is not None:
+            self.is_correct = call.answer.flaw is None
             self._close_attempt()
 
     def _settle_try(self, tried: ToolTry) -> None:
@@ -365,12 +373,20 @@ class World:
         return World(offshoot)
 
     def _count_retry(self) -> None:
+        if self._unlogged_attempt:
+            self._log_attempt(self.scene.now)
+        self.last_route = None
         self._has_forked = self._has_open_fork = True
         self.ledger.retries += 1 if self._next_call_retries else 0
         self.ledger.attempts = max(self.ledger.attempts, self.scene.attempt + 1)
         self._next_call_retries = False
 
+    def _log_attempt(self, ended: float) -> None:
+        record_attempt(self.scene, self.last_route, self.is_correct, ended)
+        self._unlogged_attempt = self.is_correct = False
+
     def _close_attempt(self) -> None:
+        self._unlogged_attempt = self.scene.branch_key == self.scene.commons.run_key
         self._has_open_fork = False
         self._mind.close_attempt()
         self._toolbox.close_attempt()

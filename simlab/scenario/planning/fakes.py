@@ -9,10 +9,13 @@ from simlab.plan.fakes import Action, Check, Cue, Model, Pool, Rates, Route, Too
 from simlab.scenario.errors import KeyPath, SettingError
 from simlab.scenario.planning.faults import Faults, build_effect
 from simlab.scenario.planning.names import Names
-from simlab.scenario.schema.fakes import ANY_CLASS, TIERS, EffortSpec, ModelSpec, PriceSpec
+from simlab.scenario.planning.totals import build_totals, most_of_a_call
+from simlab.scenario.schema.correlation import CorrelationSpec
+from simlab.scenario.schema.fakes import TIERS, EffortSpec, ModelSpec, PriceSpec
 from simlab.scenario.schema.fault_kinds import Site
 from simlab.scenario.schema.root import ScenarioSpec
 from simlab.scenario.schema.scripts import CueSpec, TurnSpec, VerdictSpec
+from simlab.scenario.schema.values import ANY_CLASS
 from simlab.scenario.unsure import stable_key
 from simlab.world.mind import threshold_of
 
@@ -131,12 +134,16 @@ class Fakes:
         has_profile = any(effort.accuracy is not None for effort in efforts.values())
         rates, *long_context_rates = _rates(spec.price)
         limits = spec.rate_limits
+        task_weight, model_weight, attempt_weight = self._weights(name, spec.correlation)
         model = Model(
             name=name,
             index=index,
             key=stable_key("model", name),
             tier=tier_rank(spec.tier),
             default_effort=self.default_effort(name),
+            task_weight=task_weight,
+            model_weight=model_weight,
+            attempt_weight=attempt_weight,
             rates=rates,
             long_context_rates=long_context_rates,
             caches=spec.price.cached_input is not None,
@@ -165,18 +172,27 @@ class Fakes:
             )
             if settings.accuracy is None and (has_profile or not spec.script):
                 raise SettingError(at, "needs an `accuracy`, such as `70%`")
-            accuracies = self._accuracies(settings.accuracy or {ANY_CLASS: 0.0}, (*at, "accuracy"))
-            self._add_route(model, effort, settings, accuracies, lowest)
+            if settings.attempt and settings.attempt.cost and spec.price.model_fields_set:
+                raise SettingError((*path, "price"), "would be paid on top of `attempt.cost`")
+            self._add_route(model, effort, settings, lowest, at)
 
     def _add_route(
-        self, model: Model, effort: str, spec: EffortSpec, accuracies: list[float], lowest: int
+        self, model: Model, effort: str, spec: EffortSpec, lowest: int, path: KeyPath
     ) -> None:
+        accuracies = self._names.by_class(spec.accuracy or {ANY_CLASS: 0.0}, (*path, "accuracy"))
+        totals = build_totals(spec.attempt, self._names, (*path, "attempt"))
         feedback = self._spec.verifier.feedback if spec.feedback is None else spec.feedback
         log_tokens = math.log(spec.per_difficulty.tokens)
         hardest = max(abs(each.difficulty) for each in self._names.classes.values())
         growth = math.exp(abs(log_tokens) * (_Z_9999 + hardest))
         most_thinking = spec.reasoning_tokens.extreme(_Z_9999) * growth
         most_output = most_thinking + spec.output_tokens.extreme(_Z_9999) * growth
+        silence_s = spec.first_token.extreme(_Z_9999)
+        silence_s += most_thinking / spec.tokens_per_second.extreme(-_Z_9999)
+        if totals is not None:
+            silence_s = math.inf  # Totals don't say when output begins.
+            most_output += most_of_a_call(totals, totals.reasoning_tokens, _Z_9999)
+            most_output += most_of_a_call(totals, totals.output_tokens, _Z_9999)
         full_name = f"{model.name}@{effort}"
         route = Route(
             name=full_name if self._spec.models[model.name].efforts else model.name,
@@ -194,8 +210,10 @@ class Fakes:
             step_factor=spec.step_factor,
             log_steps_per_difficulty=math.log(spec.per_difficulty.steps),
             log_tokens_per_difficulty=log_tokens,
-            longest_silence_s=spec.first_token.extreme(_Z_9999)
-            + most_thinking / spec.tokens_per_second.extreme(-_Z_9999),
+            totals=totals,
+            is_whole_attempt=totals is not None and totals.tool_calls is None,
+            longest_silence_s=silence_s,
+            most_flat_cost=0.0 if totals is None else most_of_a_call(totals, totals.cost, _Z_9999),
             most_output_tokens=min(most_output, model.output_cap),
             effort_rank=self._names.effort_rank(model.name, effort),
             lower=max(lowest, len(self.routes) - 1),
@@ -203,17 +221,16 @@ class Fakes:
         )
         self._add(route)
 
-    def _accuracies(self, given: dict[str, float], path: KeyPath) -> list[float]:
-        by_index = {
-            self._names.class_index(name, (*path, name)): accuracy
-            for name, accuracy in given.items()
-            if name != ANY_CLASS
-        }
-        for index, name in enumerate(self._names.classes):
-            if index not in by_index and ANY_CLASS not in given:
-                raise SettingError(path, f"has no value for the class `{name}`, and no `default`")
-        fallback = given.get(ANY_CLASS, 0.0)
-        return [by_index.get(index, fallback) for index in range(len(self._names.classes))]
+    def _weights(self, name: str, own: CorrelationSpec | None) -> list[float]:
+        merged: CorrelationSpec = self._spec.workload.correlation
+        if own is not None:
+            given = {key: getattr(own, key) for key in own.model_fields_set}
+            merged = merged.model_copy(
+                update={"model": None} | given if "model_of_rest" in given else given
+            )
+            merged.refuse_more_than_one(("models", name, "correlation"))
+        shares = [merged.task, merged.model_share, max(0.0, 1 - merged.task - merged.model_share)]
+        return [math.sqrt(share) for share in shares]
 
     def _script(self, lines: Sequence[CueSpec], path: KeyPath) -> list[Cue]:
         if sum(line.times for line in lines) > _MAX_CUES:

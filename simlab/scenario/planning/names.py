@@ -7,6 +7,7 @@ from simlab.scenario import units
 from simlab.scenario.errors import KeyPath, SettingError, find_name, show
 from simlab.scenario.schema.fakes import TIERS, ModelSpec, ToolSpec
 from simlab.scenario.schema.root import ScenarioSpec
+from simlab.scenario.schema.values import ANY_CLASS
 from simlab.scenario.schema.workload import ClassSpec
 
 PERSON = "person"
@@ -67,6 +68,18 @@ class Names:
 
     def class_index(self, name: str, path: KeyPath) -> int:
         return list(self.classes).index(find_name("class", name, self.classes, path))
+
+    def by_class(self, given: dict[str, float], path: KeyPath) -> list[float]:
+        by_index = {
+            self.class_index(name, (*path, name)): value
+            for name, value in given.items()
+            if name != ANY_CLASS
+        }
+        for index, name in enumerate(self.classes):
+            if index not in by_index and ANY_CLASS not in given:
+                raise SettingError(path, f"has no value for the class `{name}`, and no `default`")
+        fallback = given.get(ANY_CLASS, 0.0)
+        return [by_index.get(index, fallback) for index in range(len(self.classes))]
 
     def role_index(self, name: str, path: KeyPath) -> int:
         return self.class_index(find_name("role", name, self.roles, path), path)

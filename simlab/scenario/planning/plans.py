@@ -12,6 +12,7 @@ from simlab.scenario.planning.faults import Faults
 from simlab.scenario.planning.names import PERSON, Names
 from simlab.scenario.planning.policy import build_policy, build_promises
 from simlab.scenario.planning.routes import Routes
+from simlab.scenario.planning.totals import refuse_what_totals_hide
 from simlab.scenario.planning.workload import Given, build_workload
 from simlab.scenario.schema.fault_kinds import Site
 from simlab.scenario.schema.root import ScenarioSpec
@@ -45,6 +46,7 @@ def build_plans(spec: ScenarioSpec, given: Given) -> dict[str, Plan]:
         path = ("policies", name)
         routes = Routes(names, fakes, workload, settings.fallback, (*path, "fallback"))
         policy = build_policy(settings, routes, given, path)
+        refuse_what_totals_hide(spec, settings, routes.used.values(), path)
         person = Tool(
             name=PERSON,
             index=len(fakes.tools),
@@ -77,7 +79,7 @@ def build_plans(spec: ScenarioSpec, given: Given) -> dict[str, Plan]:
             horizon_s=settings.horizon.time,
             is_concurrent=branches or workload.arrivals is not None,
             has_extras=is_shared or branches or routes.has_router,
-            models_used=sorted({route.model.name for route in routes.used.values()}),
+            routes_used=list(routes.used.values()),
         )
         if settings.agent is not None:
             _refuse_for_agents(workload, (*path, "agent"))

@@ -85,7 +85,7 @@ def _cases(spec: RouteSpec, path: KeyPath) -> list[tuple[ConditionSpec | None, R
 def build_routing(spec: PolicySpec, routes: Routes, given: Given, path: KeyPath) -> Routing:
     if spec.route is None:
         return Routing([], None, None, None, False)
-    rules = _Rules(routes, given_attempts(spec.limits), 3)
+    rules = _Rules(routes, given_attempts(spec.limits), spec.limits.default_attempts)
     default = rules.add(spec.route, None, (*path, "route"))
     router = spec.router
     children_route = spec.subagents.route

@@ -165,13 +165,10 @@ def build_workload(spec: ScenarioSpec, names: Names, given: Given) -> Workload:
         "clustering",
         "trajectory_clustering",
     } == {"clustering"}
-    task, model = spec.workload.correlation.task, spec.workload.correlation.model_share
     return Workload(
         classes=classes,
         listed=listed,
-        task_weight=math.sqrt(task),
-        model_weight=math.sqrt(model),
-        attempt_weight=math.sqrt(max(0.0, 1 - task - model)),
+        size_correlation=spec.workload.correlation.size,
         clustering=spec.workload.clustering,
         trajectory_clustering=spec.workload.clustering
         if is_only_clustering

@@ -7,9 +7,12 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from simlab.plan.quantity import Quantity
 from simlab.scenario.errors import SettingError
+from simlab.scenario.schema.correlation import CorrelationSpec
 from simlab.scenario.schema.own_code import CheckBindingSpec, ToolBindingSpec
 from simlab.scenario.schema.scripts import ResultSpec, TurnSpec, VerdictSpec
+from simlab.scenario.schema.totals import TotalsSpec
 from simlab.scenario.schema.values import (
+    ANY_CLASS,
     ZERO,
     Cost,
     CountLimit,
@@ -33,7 +36,6 @@ from simlab.scenario.schema.values import (
 )
 
 TIERS = ("small", "mid", "frontier")
-ANY_CLASS = "default"
 
 Tier = Annotated[Literal["small", "mid", "frontier"], choice(*TIERS)]
 AccuracyByClass = Annotated[
@@ -110,6 +112,8 @@ class EffortSpec(Spec):
     """Multiplies the class's `tool_calls`."""
     per_difficulty: PerDifficultySpec = Field(default_factory=PerDifficultySpec)
     """How much more a harder task takes. The mean at difficulty 0 is unchanged."""
+    attempt: TotalsSpec | None = None
+    """Totals of a whole attempt, as a log gives them, in place of amounts for each call."""
 
 
 class RateLimitsSpec(Spec):
@@ -141,6 +145,8 @@ class ModelSpec(EffortSpec):
     """Which numbers are measured, and where, and which are illustrative. Shown with results."""
     tier: Tier | None = None
     """Independent of effort."""
+    correlation: CorrelationSpec | None = None
+    """Keys given here replace the workload's, for this model."""
     aliases: Names = Field(default_factory=list)
     """Other names that your own agent may request it by; `*` matches any text."""
     price: Annotated[PriceSpec, OrText()] = Field(default_factory=PriceSpec)
@@ -214,6 +220,8 @@ class VerifierSpec(CheckSpec):
     """Which numbers are measured and which are illustrative."""
     checks: Named[CheckSpec] = Field(default_factory=dict)
     """Run in order, up to the first that fails."""
+    audited: bool = True
+    """If not, and no check has a `false_accept`, escapes are reported as not measured."""
     feedback: Probability = 0.0
     """Share of the gap to 100% accuracy that findings close, with `retry: continue`."""
     findings_tokens: TokenCount = 0

@@ -42,7 +42,7 @@ RECOMMENDED: dict[str, Any] = {
     "limits": {
         "steps": 30,
         "output_tokens": 400_000,
-        "time": "15m",
+        "time": 900,
         "repeats": 3,
         "steps_without_progress": 12,
         "same_check": 3,
@@ -75,7 +75,9 @@ class LimitsSpec(Spec):
     cost: MoneyLimit = math.inf
     """Models, tools, checks and people."""
     attempts: CountLimit = 3
-    """By default the ladder's length, or 3 without one, apart from escalation moves."""
+    """By default the ladder's length, or else `default_attempts`, apart from escalation moves."""
+    default_attempts: PositiveCount = 3
+    """For a route that is no ladder, where `attempts` isn't given."""
     repeats: CountLimit = math.inf
     """Times that one call may be made with no progress, within an attempt."""
     steps_without_progress: CountLimit = math.inf

@@ -16,7 +16,16 @@ from simlab.scenario.schema.policy import (
     PolicySpec,
 )
 from simlab.scenario.schema.routing import RouteSpec
-from simlab.scenario.schema.values import Named, Names, OrText, Spec, Text, one_or_many
+from simlab.scenario.schema.uncertainty import UncertaintySpec
+from simlab.scenario.schema.values import (
+    Named,
+    Names,
+    OrText,
+    Spec,
+    Switchable,
+    Text,
+    one_or_many,
+)
 from simlab.scenario.schema.workload import RunCount, WorkloadSpec
 from simlab.scenario.unsure import Unsure
 
@@ -65,6 +74,8 @@ class ScenarioSpec(Spec):
     """The loops to compare, by name."""
     expect: Named[ExpectSpec] = Field(default_factory=dict)
     """What `simlab check` requires, by policy."""
+    uncertainty: Switchable[Named[UncertaintySpec]] = None
+    """Written by `simlab fit`, by log. `off` takes the fitted values as exact."""
 
 
 def _inherit(defaults: Any, own: Any, path: KeyPath) -> Any:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from statistics import NormalDist
 from typing import Annotated, Any, TypeVar
 
 from pydantic import (
@@ -20,6 +21,7 @@ from simlab.scenario import units
 from simlab.scenario.errors import SettingError, show, unknown
 from simlab.scenario.unsure import Unsure
 
+ANY_CLASS = "default"
 MAX_SIGMA = 3.0
 Z_95 = 1.6448536269514722
 
@@ -79,13 +81,26 @@ def _unsure(parse: Parser, *, whole: bool = False) -> Parser:
         if not isinstance(value, Unsure):
             return parse(value)
         low, high = parse(value.low), parse(value.high)
-        if low > high:
+        if low > high and value.is_typed:
             raise ValueError(f"the lower end comes first: `[{value.high}, {value.low}]`")
         if whole:
             return low + math.floor(value.position * (high - low + 1))
-        return low + value.position * (high - low)
+        return _moved(parse, low + value.position * (high - low), value.error)
 
     return read
+
+
+def _moved(parse: Parser, value: float, error: float) -> float:
+    """By an error on the probit scale for a probability, else on the log scale."""
+    if not error:
+        return value
+    if parse is units.probability:
+        normal = NormalDist()
+        return normal.cdf(normal.inv_cdf(value) + error) if 0 < value < 1 else value
+    try:
+        return parse(f"{value * math.exp(min(error, 30.0)):.12e}")
+    except ValueError:  # Beyond the setting's bounds.
+        return _moved(parse, value, round(error / 2, 6))
 
 
 def within(parse: Parser, low: float, high: float = units.LARGEST) -> Parser:
@@ -208,6 +223,9 @@ Factor = Annotated[
 Growth = Annotated[
     float, PlainValidator(_unsure(within(units.factor, 0.1, 10))), _typed("factor", _NUMBER)
 ]
+Sigma = Annotated[
+    float, PlainValidator(_unsure(within(units.number, 0, MAX_SIGMA))), _typed("number", _NUMBER)
+]
 Difficulty = Annotated[
     float, PlainValidator(_unsure(within(units.number, -10, 10))), _typed("number", _NUMBER)
 ]
@@ -257,6 +275,13 @@ Names = Annotated[
     BeforeValidator(one_or_many),
     _typed("names", {"anyOf": [_SCALAR, {"type": "array", "items": _SCALAR}]}),
 ]
+ByClass = Annotated[
+    dict[str, T],
+    BeforeValidator(
+        lambda value: value if isinstance(value, dict) else {ANY_CLASS: value},
+        json_schema_input_type=float | str | dict[str, Any],
+    ),
+]
 Named = Annotated[dict[str, T], BeforeValidator(lambda value: {} if value is None else value)]
 Switchable = Annotated[
     T | None, BeforeValidator(_switch, json_schema_input_type=T | bool | str | None)
@@ -269,3 +294,10 @@ class OrText:
 
     def __get_pydantic_json_schema__(self, schema: Any, handler: GetJsonSchemaHandler) -> Any:
         return {"anyOf": [handler(schema), {"type": "string"}]}
+
+
+class OrNumber:
+    """Likewise, where the short form is an amount."""
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: GetJsonSchemaHandler) -> Any:
+        return {"anyOf": [handler(schema), _SCALAR, _BETWEEN]}

@@ -9,6 +9,7 @@ from simlab.plan.quantity import Quantity
 from simlab.plan.workload import COMPLEXITIES, LEVELS
 from simlab.scenario import units
 from simlab.scenario.errors import SettingError
+from simlab.scenario.schema.correlation import WorkloadCorrelationSpec
 from simlab.scenario.schema.own_code import AnswersSpec, Fixture
 from simlab.scenario.schema.prompt_rules import PromptRulesSpec
 from simlab.scenario.schema.values import (
@@ -137,25 +138,6 @@ class ClassSpec(Spec):
     """For your own agent: what right and wrong answers look like."""
 
 
-class CorrelationSpec(Spec):
-    task: Probability = 0.5
-    """Share of the variance of success that belongs to the task, whatever the model."""
-    model: Probability | None = None
-    """Share that belongs to the task and model together. By default 0.4 of what `task` leaves."""
-
-    @property
-    def model_share(self) -> float:
-        return 0.4 * (1 - self.task) if self.model is None else self.model
-
-    @model_validator(mode="after")
-    def _at_most_one(self) -> "CorrelationSpec":
-        if self.task + self.model_share > 1 + 1e-12:
-            raise SettingError(
-                (), f"task ({self.task:g}) and model ({self.model_share:g}) add up to more than 1"
-            )
-        return self
-
-
 class ArrivalsSpec(Spec):
     rate: Rate | None = None
     """Poisson arrivals, such as `2/s`."""
@@ -196,7 +178,7 @@ class WorkloadSpec(Spec):
     """Spend of one replication, after which the provider's quota is exhausted."""
     prompt_rules: PromptRulesSpec = Field(default_factory=PromptRulesSpec)
     """How prompts are classified."""
-    correlation: CorrelationSpec = Field(default_factory=CorrelationSpec)
+    correlation: WorkloadCorrelationSpec = Field(default_factory=WorkloadCorrelationSpec)
     """How far a hard task stays hard across retries, trials and models."""
     clustering: Probability = 0.0
     """Chance that two wrong answers to a task are the same answer."""
