@@ -22,11 +22,11 @@ def with_parents(rows: pl.DataFrame, remarks: Remarks) -> pl.DataFrame:
         refuse_first(
             children,
             lambda row: (
-                f"the parent {show(row['parent'])} is no task or id in the log; name the ids' column"
+                f"the parent {show(row['parent'])} is no task or id in the log; name the ids"
                 " with `--column id=NAME`, or ignore parents with `--column parent=`"
             ),
         )
-    # An orphan is its own ancestor's end of the line: -1.
+    # A family whose top is missing descends from -1.
     found = children["found"].fill_null(-1)
     rows = rows.with_columns(
         parent=pl.col("run").replace_strict(children["run"], found, default=None)

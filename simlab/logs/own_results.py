@@ -4,28 +4,17 @@ from pathlib import Path
 
 import polars as pl
 
-from simlab.engine.files import has_mark
-from simlab.engine.saved import TABLE_FORMATS
 from simlab.logs.families import child_task
 from simlab.logs.log import COLUMNS, Log, shaped
 from simlab.logs.naming import DEFAULT_MODEL
 from simlab.logs.sheets import PLACE, Sheet, read_sheet
 from simlab.scenario.errors import ScenarioError
 
-FILE_STEMS = ("runs", "attempts", "spawns", "summary", "manifest")
-
 _RUN = ["policy", "task", "trial"]
-_NEEDED = {*_RUN, "verified", "success", "attempts", "cost", "reasoning_tokens", "output_tokens"}
+_NEEDED = {*_RUN, "verified", "attempts", "cost", "reasoning_tokens", "output_tokens"}
 _TELLTALES = ({"stop_reason", "escape_cost"}, {"attempt", "class", "cached_tokens"})
-_FLAGS = ("verified", "success", "right")
-_TEXTS = [*_RUN, "task_id", "class", "model", "effort", "role", "route"]
-
-
-def runs_file(folder: Path) -> Path | None:
-    """Of a result folder."""
-    return (
-        _table_in(folder, "runs") if has_mark(folder / "manifest.json", "simlab-result") else None
-    )
+_FLAGS = ("verified", "success", "correct", "right")
+_TEXTS = [*_RUN, "class", "model", "effort", "role", "route"]
 
 
 def is_own(sheet: Sheet) -> bool:
@@ -33,14 +22,22 @@ def is_own(sheet: Sheet) -> bool:
     return headers >= _NEEDED and any(headers >= telltales for telltales in _TELLTALES)
 
 
+def companions(runs: Path) -> set[Path]:
+    """The other files of a result, which say nothing that reading its runs doesn't."""
+    tables = (runs.with_stem(name) for name in ("attempts", "spawns"))
+    return {*tables, runs.with_name("summary.json"), runs.with_name("manifest.json")}
+
+
 def read_own(path: Path, sheet: Sheet) -> Log:
     """The attempts and spawns tables beside a runs table belong to it."""
-    notes = ["Simulated runs: `verified` is read as success, and `success` as correct."]
+    notes = ["These runs are simulated, so every answer counts as audited."]
+    if {"replication", "draw"} & set(sheet.headers):
+        notes.append("Its runs share capacity or parameter draws, which intervals by task ignore.")
     try:
         rows = _typed(sheet)
         has_siblings = path.stem in ("runs", "attempts")
         if path.stem == "runs" and (attempts := _sibling(path, "attempts")) is not None:
-            rows = _with_run_columns(attempts, rows)
+            rows = attempts.join(rows, on=_RUN, how="semi", maintain_order="left")
         rows = _as_log(rows)
         if has_siblings and (spawns := _sibling(path, "spawns")) is not None:
             rows = _with_children(rows, spawns.filter(pl.col("depth").cast(pl.Int64) == 1))
@@ -52,11 +49,6 @@ def read_own(path: Path, sheet: Sheet) -> Log:
         reason = str(error).splitlines()[0]
         raise ScenarioError(f"{path}: not as simlab wrote it; save it again ({reason})") from None
     return Log(shaped(rows), [path.name], notes=notes)
-
-
-def _table_in(folder: Path, name: str) -> Path | None:
-    paths = (folder / f"{name}.{suffix}" for suffix in TABLE_FORMATS)
-    return next((path for path in paths if path.is_file()), None)
 
 
 def _sibling(path: Path, name: str) -> pl.DataFrame | None:
@@ -89,12 +81,6 @@ def _typed(sheet: Sheet) -> pl.DataFrame:
     return rows.with_columns(*texts, *flags, *numbers)
 
 
-def _with_run_columns(attempts: pl.DataFrame, runs: pl.DataFrame) -> pl.DataFrame:
-    """A runs table that was cut down to some policies or tasks selects their attempts."""
-    listed = ["task_id"] if "task_id" in runs and "task_id" not in attempts else []
-    return attempts.join(runs.select(*_RUN, *listed), on=_RUN, maintain_order="left")
-
-
 def _as_log(rows: pl.DataFrame) -> pl.DataFrame:
     model = pl.col("model") if "model" in rows else pl.lit(None, pl.String)
     return rows.with_row_index("run").with_columns(
@@ -104,7 +90,7 @@ def _as_log(rows: pl.DataFrame) -> pl.DataFrame:
         attempts=pl.col("attempts").clip(lower_bound=1),
         model=model.fill_null(DEFAULT_MODEL),
         success="verified",
-        correct="success",
+        correct="correct" if "correct" in rows else "success",
         cost_usd="cost",
         output_tokens=pl.col("output_tokens") + pl.col("reasoning_tokens"),
     )

@@ -25,6 +25,7 @@ Sources = File | Sequence[File] | pl.DataFrame | Sequence[Mapping[str, Any]]
 _TRACES = (".json", ".jsonl", ".eval")
 _SUFFIXES = (*_TRACES, ".ndjson", ".csv", ".tsv", ".parquet")
 _IN_MEMORY = "table"
+_LABELS = ("policy", "class", "effort")
 _UNLINKED = {name: kind for name, kind in COLUMNS.items() if name != "run"} | {
     "id": pl.String,
     "parent": pl.String,
@@ -40,7 +41,8 @@ def read_logs(
     for source in _read_each(sources, meanings, outcomes):
         if isinstance(source, Log):
             names += source.sources
-            parts.append(source.rows)
+            ignored = [pl.lit(None).alias(name) for name in _LABELS if meanings.is_ruled_out(name)]
+            parts.append(shaped(source.rows.with_columns(ignored)))
             remarks.left_out += source.left_out
             remarks.notes += source.notes
         else:
@@ -75,13 +77,17 @@ def _read_each(sources: Any, meanings: Meanings, outcomes: File | None) -> Itera
     if not all(isinstance(each, str | os.PathLike) for each in given):
         yield sheets.of_records(_IN_MEMORY, given)
         return
-    for path in _files(given, outcomes):
+    covered: set[Path] = set()
+    for path in sorted(_files(given, outcomes), key=lambda path: path.stem != "runs"):
+        if path.resolve() in covered:
+            continue
         if path.suffix.lower() in _TRACES and (log := read_trace_log(path)) is not None:
             yield log
-            continue
-        sheet = sheets.read_sheet(path, meanings.is_known)
-        is_own = own_results.is_own(sheet) and not meanings.given
-        yield own_results.read_own(path, sheet) if is_own else sheet
+        elif own_results.is_own(sheet := sheets.read_sheet(path, meanings.is_known)):
+            covered |= own_results.companions(path.resolve()) if path.stem == "runs" else set()
+            yield own_results.read_own(path, sheet)
+        else:
+            yield sheet
 
 
 def _existing(file: File) -> Path:
@@ -104,10 +110,6 @@ def _files(given: list[File], outcomes: File | None) -> list[Path]:
         if not found:
             raise ScenarioError(f"{path}: holds no {', '.join(_SUFFIXES)} files")
         files |= {file.resolve(): file for file in found}
-    for file in list(files):  # A result's other tables are read through its runs.
-        runs = own_results.runs_file(file.parent)
-        if runs in files and file != runs and file.stem in own_results.FILE_STEMS:
-            del files[file]
     if sum(file.stat().st_size for file in files) > sheets.MAX_BYTES:
         sheets.refuse_size(", ".join(map(str, given[:3])), f"{sheets.MAX_BYTES / 1e6:g} MB")
     return list(files.values())

@@ -21,6 +21,7 @@ MAX_ROWS = 5_000_000
 SOURCE, LINE = "\0source", "\0line"
 PLACE = (SOURCE, LINE)
 
+_NUMBER = re.compile(r"\$?\d[\d.,]*")
 _LOOKS_AHEAD = 10_000_000  # Characters in which the header is sought.
 
 
@@ -133,14 +134,17 @@ def _json(text: str, path: Path) -> Sheet:
 
 
 def _csv(text: str, path: Path, is_known: Callable[[str], object]) -> Sheet:
-    if (found := tables.find_header(text[:_LOOKS_AHEAD], is_known)) is None:
+    found = tables.find_header(text[:_LOOKS_AHEAD], is_known)
+    start, separator = found or (0, ",")
+    *titles, body = text.split("\n", start)
+    _, header = next(tables.csv_records([body.partition("\n")[0]], separator, path, start))
+    # A row of data may hold a word such as `passed`.
+    is_data = any(map(_NUMBER.fullmatch, header)) and sum(map(bool, map(is_known, header))) < 2
+    if found is None or is_data:
         raise ScenarioError(
             f"{path}: no header row; name columns such as task, model, success and cost_usd, or"
             " say what yours mean with `--column OURS=THEIRS`"
         )
-    start, separator = found
-    *titles, body = text.split("\n", start)
-    _, header = next(tables.csv_records([body.partition("\n")[0]], separator, path, start))
     grid = _plain_grid(body, separator, len(header), start)
     if grid is None:
         grid = _irregular_grid(body, separator, len(header), start, path)
