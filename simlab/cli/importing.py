@@ -46,6 +46,10 @@ def import_trace(
         raise
     lines = [*incident.remarks]
     lines += [f"It breaks {name}: {why}." for name, why in incident.run.violations.items()]
+    if "effect_at_most_once" in incident.run.violations:
+        lines.append(
+            "That is assumed to do harm. If the tool is safe to repeat, pass --idempotent."
+        )
     if agent is not None and tools is None and incident.run.spans_of("tool"):
         lines.append(
             "Your agent's real tools will run, and meet no fault, until each has `replaces` or"

@@ -53,7 +53,8 @@ class _Session:
                     self._take(line)
 
     def _take(self, line: Json) -> None:
-        chain = self._chains[line["uuid"]] = self._chains.get(line["parentUuid"], line["uuid"])
+        chain = self._chains.get(line["parentUuid"]) or str(line["uuid"])
+        self._chains[line["uuid"]] = chain
         is_error = line.get("subtype") == "api_error" or line.get("isApiErrorMessage")
         if line["type"] not in ("user", "assistant") and not is_error:
             return

@@ -13,7 +13,7 @@ _MODEL_FAULTS = {
     "stream_cut": r"connection|socket",
     "bad_request": r"bad.?request|invalid.?request|context_|too long|unsupport|\b4(00|04|13|22)\b",
 }
-_REPLY_FLAWS = {
+REPLY_FLAWS = {
     "malformed_call": r"malformed",
     "unknown_tool": r"unknown_tool",
     "empty_turn": r"length|max_(output_)?tokens|\bempty\b",
@@ -33,7 +33,7 @@ def model_fault(*clues: object) -> str:
 
 def reply_flaw(*finish_reasons: object) -> str | None:
     said = str(finish_reasons).lower()
-    return next((kind for kind, pattern in _REPLY_FLAWS.items() if re.search(pattern, said)), None)
+    return next((kind for kind, pattern in REPLY_FLAWS.items() if re.search(pattern, said)), None)
 
 
 def tool_fault(*clues: object) -> str:

@@ -124,7 +124,7 @@ def _model(main: ModelCall, calls: list[ModelCall], any_effort: bool) -> Data:
     if listing := listing_of(main):
         model["price"] = {"lookup": listing.model.id, "provider": listing.provider.id}
         if not any(call.tokens and call.tokens.cached + call.tokens.written for call in calls):
-            model["price"]["cached_input"] = None
+            model["cache_min_tokens"] = "100M"  # The run used no cache, so neither may this.
     usual = (main.effort or ONLY_EFFORT).lower()
     efforts = [usual, *(call.effort.lower() for call in calls if call.effort)]
     efforts += _COMMON_EFFORTS if any_effort else []

@@ -14,8 +14,7 @@ _COMMENTS = {
     " tool is safe to repeat, or whether a try that timed out took effect, so the dangerous case"
     " is ASSUMED: no tool is `idempotent` unless it says so here, and timeouts are `committed`."
     " Errors are not. For your own agent, a tool needs `replaces: module:function`.",
-    "policies": f"`{REFERENCE}` is simlab's own loop, acting as the traced agent did. Yours is a policy"
-    " too: `{agent: module:function}`.",
+    "policies": f"`{REFERENCE}` is simlab's own loop, acting as the traced agent did.",
     "expect": f"What `simlab check` requires. `{REFERENCE}` shows the incident, so it is expected"
     " to break what the incident broke.",
 }

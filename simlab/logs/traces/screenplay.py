@@ -4,6 +4,7 @@ from collections import defaultdict
 from itertools import groupby, pairwise
 from typing import Any
 
+from simlab.logs.traces.failures import REPLY_FLAWS
 from simlab.logs.traces.record import ModelCall, RecordedRun, Tokens, ToolCall, Turn
 
 Line = dict[str, Any]
@@ -28,6 +29,8 @@ class Screenplay:
         self._last_of: dict[str, str] = {}  # Each tool's latest label.
         self._failed: set[str] = set()
         self._unplayed: list[ModelCall] = []
+        replies = [call.start for call in run.model_calls if not call.error]
+        self._last_reply_at = max(replies, default=0.0)
         last = self._recorded[-1].tool_calls
         if len(last) == 1 and last[0][0].name in _ANSWER_TOOLS and not last[0][-1].error:
             last.clear()
@@ -45,10 +48,13 @@ class Screenplay:
         """What makes the reference loop wait and retry as the recorded agent did, and end there."""
         calls = sorted(self._run.model_calls, key=lambda call: call.start)
         provider: Line = {}
-        streaks = [list(same) for failed, same in groupby(calls[:-1], _has_failed) if failed]
-        if streaks:
-            wait = next(then.start - call.end for call, then in pairwise(calls) if call.error)
-            provider = {"retries": max(map(len, streaks)), "backoff": duration(max(0.0, wait))}
+        errors = [turn.get("error") for turn in self.turns[:-1]]
+        refusals = groupby(errors, lambda error: error is not None and error not in REPLY_FLAWS)
+        if streaks := [len(list(same)) for is_refusal, same in refusals if is_refusal]:
+            waits = (then.start - call.end for call, then in pairwise(calls) if call.error)
+            provider = {"retries": max(streaks), "backoff": duration(max(0.0, next(waits, 0.0)))}
+        if set(errors) & set(_LASTING):
+            provider["classify"] = False
         if timeout := _timeout_among(calls, "hang"):
             provider["timeout"] = timeout
         tries = self._run.tool_tries
@@ -58,9 +64,10 @@ class Screenplay:
             if (timeout := _timeout_among([t for t in tries if t.name == name], "timeout"))
         }
         ends_early = "answer" not in self.turns[-1]
-        settings = {
+        settings: Line = {
             "provider": provider,
-            "tools": timeouts and {"per_tool": timeouts},
+            "tools": {"per_tool": timeouts} if timeouts else None,
+            "on_empty": "resend" if "empty_turn" in errors else None,
             "limits": {"steps": len(self.turns)} if ends_early else {"attempts": 1},
         }
         return {key: value for key, value in settings.items() if value}
@@ -68,9 +75,11 @@ class Screenplay:
     def _add(self, turn: Turn, following: Turn | None) -> None:
         call = turn.call
         if call is not None and call.error:
-            self.turns.append(self._failure(call, call.error, is_last=following is None))
+            self.turns.append(self._failure(call, call.error))
         elif call is not None:
             self._unplayed.append(call)
+        if call and following and following.call and following.call.start < call.end - 0.1:
+            self._took("Model calls that overlapped are played one after another.")
         if len(turn.tool_calls) > 1:
             self._took("Tool calls that shared a turn are played one a turn.")
         for tries in turn.tool_calls:
@@ -83,8 +92,8 @@ class Screenplay:
             answer = "wrong" if self._run.success is False else "right"
             self.turns.append({"answer": answer} | self._effort_so_far())
 
-    def _failure(self, call: ModelCall, kind: str, *, is_last: bool) -> Line:
-        if kind in _LASTING and not is_last:
+    def _failure(self, call: ModelCall, kind: str) -> Line:
+        if kind in _LASTING and call.start < self._last_reply_at:
             self._took(f"The run got past a {kind}, so that is played as a server_error.")
             kind = "server_error"
         line: Line = {"error": kind}
@@ -137,10 +146,6 @@ class Screenplay:
 
     def _took(self, liberty: str) -> None:
         self.liberties[liberty] = None
-
-
-def _has_failed(call: ModelCall) -> bool:
-    return call.error is not None
 
 
 def _timeout_among(calls: list[ModelCall] | list[ToolCall], fault: str) -> str | None:
