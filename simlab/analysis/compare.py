@@ -1,6 +1,7 @@
 """Paired differences between policies, and what they allow one to conclude."""
 
 import math
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Literal
@@ -103,7 +104,10 @@ class _Measure:
 _COMPARED = ("cost_per_success", "success_rate", "cost_per_run", "latency_mean")
 
 
-def compare_all(samples: dict[str, Sample], margin: float = DEFAULT_MARGIN) -> list[Comparison]:
+def compare_all(
+    samples: Mapping[str, Sample], margin: float = DEFAULT_MARGIN, among: int | None = None
+) -> list[Comparison]:
+    """`among` is the number of pairs to allow for, where these are only some of them."""
     if len(samples) < 2:
         return []
     measures = {
@@ -116,10 +120,20 @@ def compare_all(samples: dict[str, Sample], margin: float = DEFAULT_MARGIN) -> l
         return math.inf if math.isnan(cost) else cost, -measures[policy]["success_rate"].value
 
     pairs = list(combinations(sorted(samples, key=cheapest_first), 2))
+    strict_alpha = ALPHA / (among or len(pairs))
     return [
-        _compare(policy, against, measures[policy], measures[against], ALPHA / len(pairs), margin)
+        _compare(policy, against, measures[policy], measures[against], strict_alpha, margin)
         for policy, against in pairs
     ]
+
+
+def winner_of(policies: Iterable[str], comparisons: Iterable[Comparison]) -> str | None:
+    """The policy that is better than every other, if there is one."""
+    wins = dict.fromkeys(policies, 0)
+    for pair in comparisons:
+        if pair.verdict in ("better", "worse"):
+            wins[pair.policy if pair.verdict == "better" else pair.against] += 1
+    return next((name for name, won in wins.items() if 0 < won == len(wins) - 1), None)
 
 
 def regret(policy: str, sample: Sample, oracle: Sample, margin: float) -> Comparison:

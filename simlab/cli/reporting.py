@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+import simlab
 from simlab.cli import options
 from simlab.scenario.errors import ScenarioError, show
 
@@ -33,4 +34,24 @@ def parse_columns(pairs: list[str] | None) -> dict[str, str]:
     return columns
 
 
-COMMANDS: options.Commands = {}
+def report(
+    logs: Logs,
+    columns: ColumnNames = None,
+    outcomes: Outcomes = None,
+    assignment: Annotated[
+        str | None,
+        typer.Option(metavar="random|class", help="How tasks reached policies that share few."),
+    ] = None,
+    margin: Annotated[
+        str, typer.Option(metavar="SHARE", help="Differences within this count as equivalent.")
+    ] = "2%",
+    as_json: options.AsJson = False,
+) -> None:
+    """Benchmark the real runs in a log, with no simulation."""
+    measured = simlab.report_log(
+        logs, parse_columns(columns), outcomes, assignment=assignment, margin=margin
+    )
+    options.echo(measured.to_dict() if as_json else str(measured))
+
+
+COMMANDS: options.Commands = {"report": report}

@@ -190,3 +190,5 @@ def _note_blanks(rows: pl.DataFrame, remarks: Remarks) -> None:
                 f"No {noun} is known for {column.null_count():,} of {plural(len(column), 'row')}."
                 " Their other cells still count."
             )
+    if roots["success"].has_nulls() and roots["success"].min():
+        remarks.notes.append("Every known outcome is a pass. If a blank is a failure, write it in.")

@@ -1,5 +1,8 @@
 """The verdict in plain words."""
 
+from collections.abc import Mapping
+from typing import Protocol
+
 from simlab.analysis.analysis import Analysis
 from simlab.analysis.compare import Comparison
 from simlab.analysis.intervals import Estimate
@@ -9,18 +12,40 @@ _ALL_PAIRS_UP_TO = 6
 _MOST_SENTENCES = 8
 
 
+class _Metrics(Protocol):
+    def __getitem__(self, metric: str) -> Estimate: ...
+
+
+class Standings(Protocol):
+    """Of simulated runs, or of logged ones."""
+
+    @property
+    def policies(self) -> Mapping[str, _Metrics]: ...
+    @property
+    def comparisons(self) -> list[Comparison]: ...
+    @property
+    def margin(self) -> float: ...
+    @property
+    def winner(self) -> str | None: ...
+
+
 def verdict(analysis: Analysis) -> list[str]:
     """The conclusion, then a sentence for each pair that bears on it."""
-    pairs = analysis.comparisons
+    pairs, volume = analysis.comparisons, analysis.scenario.spec.workload.volume
     if not pairs:
-        return [_alone(analysis)]
+        return [alone(analysis, volume)]
     cheapest = pairs[0].policy
-    if len(pairs) > _ALL_PAIRS_UP_TO:
-        pairs = [pair for pair in pairs if pair.policy == cheapest][:_MOST_SENTENCES]
-    return [_conclusion(analysis, cheapest), *(_sentence(pair, analysis) for pair in pairs)]
+    told = (sentence(pair, analysis, volume) for pair in worth_telling(pairs, cheapest))
+    return [conclusion(analysis, cheapest), *told]
 
 
-def _alone(analysis: Analysis) -> str:
+def worth_telling(pairs: list[Comparison], cheapest: str) -> list[Comparison]:
+    if len(pairs) <= _ALL_PAIRS_UP_TO:
+        return pairs
+    return [pair for pair in pairs if cheapest in (pair.policy, pair.against)][:_MOST_SENTENCES]
+
+
+def alone(analysis: Standings, volume: float | None = None) -> str:
     ((name, policy),) = analysis.policies.items()
     cost = policy["cost_per_success"]
     if cost.value is None:
@@ -29,13 +54,13 @@ def _alone(analysis: Analysis) -> str:
         f"{name} costs {usd(cost.value)} per success, 95% interval {usd(cost.low)} to"
         f" {usd(cost.high)}, and succeeds in {percent(policy['success_rate'].value)} of runs."
     )
-    if volume := analysis.scenario.spec.workload.volume:
+    if volume:
         spend = (policy["cost_per_run"].value or 0) * volume
         text += f" At {plural(volume, 'task')} a month, that is {usd(spend)} a month."
     return text
 
 
-def _conclusion(analysis: Analysis, cheapest: str) -> str:
+def conclusion(analysis: Standings, cheapest: str) -> str:
     policies = analysis.policies
     if policies[cheapest]["cost_per_success"].value is None:
         return "No policy ever succeeded."
@@ -47,6 +72,8 @@ def _conclusion(analysis: Analysis, cheapest: str) -> str:
     if all(pair.verdict == "equivalent" for pair in analysis.comparisons):
         return f"No winner: the policies are equivalent within {analysis.margin * 100:g}%."
     level = [pair.against for pair in against_cheapest if pair.cost_direction != "lower"]
+    # In a log, the order may turn on the tasks that a pair has in common.
+    level += [pair.policy for pair in analysis.comparisons if pair.against == cheapest]
     if level:
         others = ", ".join(level[:3]) + (" and others" if len(level) > 3 else "")
         return f"No winner: {cheapest} is not clearly cheaper per success than {others}."
@@ -89,7 +116,7 @@ def _success(pair: Comparison) -> str:
     return f"with no clear difference in success ({ends} points{caveat})"
 
 
-def _sentence(pair: Comparison, analysis: Analysis) -> str:
+def sentence(pair: Comparison, analysis: Standings, volume: float | None = None) -> str:
     change, label = pair.cost_per_success_change, pair.verdict.replace("_", "-")
     if change.value is None:
         return f"{pair.against} never succeeded, so its cost can't be set against {pair.policy}'s."
@@ -109,7 +136,7 @@ def _sentence(pair: Comparison, analysis: Analysis) -> str:
         if change.high is not None and change.high < 0:
             cost += f" (too little among {len(analysis.comparisons)} pairs)"
     text = f"{pair.policy} {cost}, {_success(pair)}: {label}."
-    if volume := analysis.scenario.spec.workload.volume:
+    if volume:
         spend = (pair.cost_per_run_difference.value or 0) * volume
         solved = (pair.success_rate_difference.value or 0) * volume
         text += (
