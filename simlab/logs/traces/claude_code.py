@@ -89,10 +89,9 @@ class _Session:
         call = self._replies[key]
         call.end = max(call.end, now)
         call.flaw = reply_flaw(message.get("stop_reason"))
-        if message.get("usage"):
-            tokens = _tokens(message["usage"])
-            if call.tokens is None or tokens.output >= call.tokens.output:
-                call.tokens = tokens
+        tokens = _tokens(message.get("usage") or {})
+        if tokens and (call.tokens is None or tokens.output >= call.tokens.output):
+            call.tokens = tokens
         for block in _blocks(line, "tool_use"):
             if block["id"] in self._tool_uses:
                 continue
@@ -185,10 +184,10 @@ def _api_fault(line: Json) -> str:
     return model_fault(status, error, _text(line.get("message") or {}))
 
 
-def _tokens(usage: Json) -> Tokens:
+def _tokens(usage: Json) -> Tokens | None:
     counts = {
-        "input": usage["input_tokens"],
-        "output": usage["output_tokens"],
+        "input": usage.get("input_tokens"),
+        "output": usage.get("output_tokens"),
         "cached": usage.get("cache_read_input_tokens"),
         "written": usage.get("cache_creation_input_tokens"),
         "written_for_an_hour": (usage.get("cache_creation") or {}).get("ephemeral_1h_input_tokens"),

@@ -81,14 +81,14 @@ _COUNTS = {
 
 
 def kind_of(span: Span) -> str | None:
-    """`model`, `tool` or `agent`."""
+    """`model`, `tool` or `agent`. Any other operation is a model's if it generated tokens."""
     operation = (span.text(*_OPERATION) or "").lower()
     if operation in _KINDS:
         return _KINDS[operation]
-    if operation:
-        return None
-    if span.get(*_TOOL):
+    if not operation and span.get(*_TOOL):
         return "tool"
+    if operation and not optional_amount(span.get(*_COUNTS["output"])):
+        return None
     return "model" if span.get(*_REQUESTED, _SERVED) and "embed" not in span.name.lower() else None
 
 
@@ -115,13 +115,12 @@ def error_clues(span: Span) -> list[str]:
 
 def model_call(span: Span) -> ModelCall:
     counts = {name: span.get(*attributes) for name, attributes in _COUNTS.items()}
-    has_usage = counts["input"] is not None and counts["output"] is not None
     clues = error_clues(span)
     return ModelCall(
         model=span.text(*_REQUESTED, _SERVED) or "unknown",
         start=span.start,
         end=max(span.start, span.end),
-        tokens=Tokens.reconciled(counts, cache_apart=False) if has_usage else None,
+        tokens=Tokens.reconciled(counts, cache_apart=False),
         error=model_fault(*clues) if clues else None,
         flaw=reply_flaw(span.get("simlab.outcome"), span.get(*_FINISH)),
         retry_after=optional_amount(span.get("simlab.retry_after")),

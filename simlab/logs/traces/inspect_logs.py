@@ -153,7 +153,7 @@ def _model_call(event: Json) -> ModelCall:
     return ModelCall(
         str(event["model"]),
         *_times(event, output.get("time")),
-        tokens=Tokens.reconciled(counts, cache_apart=True) if usage else None,
+        tokens=Tokens.reconciled(counts, cache_apart=True),
         error=model_fault(error) if error else "hang" if event.get("pending") else None,
         flaw=reply_flaw(*(choice.get("stop_reason") for choice in output.get("choices") or [])),
         effort=str(effort) if effort else None,

@@ -22,7 +22,8 @@ _MOST_BEFORE = 1000  # Metrics may come before spans, and summaries before a tra
 def read_trace_log(path: Path) -> Log | None:
     """One row a run or sub-agent. None if the file is no trace, as a table isn't."""
     recording = read_recording(path)
-    return None if recording is None else as_log(recording, path.name)
+    with reading(path, "a trace"):
+        return None if recording is None else as_log(recording, path.name)
 
 
 def read_recording(path: Path) -> Recording | None:

@@ -50,11 +50,13 @@ class Tokens:
     reasoning: int | None = None
 
     @staticmethod
-    def reconciled(counts: dict[str, Any], *, cache_apart: bool) -> "Tokens":
+    def reconciled(counts: dict[str, Any], *, cache_apart: bool) -> "Tokens | None":
         """Loggers differ on what a count includes. A `total` tells; else `cache_apart` does."""
+        if counts["input"] is None or counts["output"] is None:
+            return None
         given = {name: int(amount(count)) for name, count in counts.items() if count is not None}
         total = given.pop("total", None)
-        read, wrote = given.pop("input", 0), given.pop("output", 0)
+        read, wrote = given.pop("input"), given.pop("output")
         cache, thought = given.get("cached", 0) + given.get("written", 0), given.get("reasoning", 0)
         inputs = [read + cache, read] if cache_apart else [read, read + cache]
         possible = [

@@ -42,6 +42,12 @@ def test_an_outer_span_lends_its_usage_to_the_one_try_that_worked(file):
     assert rows_of(file, *USAGE) == [(2, 1000, 50)]
 
 
+def test_a_billed_call_counts_under_any_operation_name(file):
+    odd = chat(1000, 50) | {"gen_ai.operation.name": "responses"}
+    in_turn(file, (1, odd), (1, chat(70, 0) | {"gen_ai.operation.name": "embeddings"}))
+    assert rows_of(file, *USAGE) == [(1, 1000, 50)]
+
+
 def test_resent_spans_and_a_second_tracer_add_nothing(file):
     call = chat(1000, 50) | {"gen_ai.response.id": "r1"}
     write_lines(file, otlp(span(1, 0, 3, call)), otlp(span(1, 0, 3, call), span(2, 0.1, 3, call)))
