@@ -15,7 +15,6 @@ from simlab.engine.search import first_address
 from simlab.engine.simulate import Driver, OnProgress, simulate
 from simlab.engine.trace import rebuild
 from simlab.report import caveats, markdown, terminal, verdict
-from simlab.report.figures import Findings
 from simlab.scenario import units
 from simlab.scenario.errors import ScenarioError
 from simlab.scenario.scenario import Scenario, Source, load
@@ -40,15 +39,15 @@ class Result(Analysis):
 
         return render_for_notebook(self)
 
-    def to_html(self, findings: Findings | None = None) -> str:
-        """The whole report as one self-contained page. A study's `findings` would lead it."""
+    def to_html(self) -> str:
+        """The whole report as one self-contained page."""
         from simlab.report.page import render_html
 
-        return render_html(self, findings)
+        return render_html(self)
 
-    def to_markdown(self, findings: Findings | None = None) -> str:
+    def to_markdown(self) -> str:
         """The report without its pictures, for a pull request."""
-        return markdown.render_markdown(self, findings)
+        return markdown.render_markdown(self)
 
     def comparison(self, one: str, other: str) -> Comparison:
         """In whichever order puts the one that is cheaper per success first."""
@@ -62,6 +61,12 @@ class Result(Analysis):
         from simlab.engine.table import run_table
 
         return run_table(self.scenario, self.runs)
+
+    def attempt_table(self) -> "polars.DataFrame":
+        """One row an attempt, in the shape that `simlab fit` reads."""
+        from simlab.engine.table import attempt_table
+
+        return attempt_table(self.scenario, self.runs)
 
     def spawn_table(self) -> "polars.DataFrame":
         """One row for each child: its role, complexity, tier, effort, cost and outcome."""
@@ -87,14 +92,9 @@ class Result(Analysis):
             "tracebacks": self.tracebacks,
         }
 
-    def save(
-        self,
-        folder: str | os.PathLike[str],
-        table_format: str = "parquet",
-        findings: Findings | None = None,
-    ) -> None:
+    def save(self, folder: str | os.PathLike[str], table_format: str = "parquet") -> None:
         """Write the per-run table (`parquet` or `csv`), summary, manifest and reports."""
-        reports = {"report.html": self.to_html(findings), "report.md": self.to_markdown(findings)}
+        reports = {"report.html": self.to_html(), "report.md": self.to_markdown()}
         saved.save(Path(folder), self.scenario, self.runs, self.to_dict(), table_format, reports)
 
 

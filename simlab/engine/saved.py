@@ -39,7 +39,7 @@ def refuse_unsafe_folder(folder: Path, table_format: str) -> None:
     if not nearest.is_dir():
         raise ScenarioError(f"can't write to {folder}: {nearest} is a file")
     needed = [name for name in _FILES if name.endswith((".json", table_format))]
-    own = _own_files(folder) + [name for name in _REPORTS if _is_own_report(folder / name)]
+    own = _own_files(folder)
     for name in (*needed, *_REPORTS):
         if name not in own and os.path.lexists(folder / name):
             raise ScenarioError(
@@ -52,7 +52,8 @@ def _own_files(folder: Path) -> list[str]:
     manifest = folder / "manifest.json"
     if not has_mark(manifest, _MARK):
         return []
-    return [name for name in _FILES if name.endswith(".json") or has_mark(manifest, f'"{name}"')]
+    data = [name for name in _FILES if name.endswith(".json") or has_mark(manifest, f'"{name}"')]
+    return data + [name for name in _REPORTS if _is_own_report(folder / name)]
 
 
 def _is_own_report(path: Path) -> bool:
@@ -90,7 +91,6 @@ def save(
 
     refuse_unsafe_folder(folder, table_format)
     tables = {f"{name}.{table_format}": table for name, table in all_tables(scenario, runs).items()}
-    outdated = [name for name in _own_files(folder) if name not in tables and name[-5:] != ".json"]
     writers = {
         "manifest.json": text_writer(as_json(manifest(scenario, list(tables)))),
         "summary.json": text_writer(as_json(summary)),
@@ -100,6 +100,4 @@ def save(
         writers[name] = (
             table.write_parquet if table_format == "parquet" else partial(write_csv, table)
         )
-    write_files(folder, writers)
-    for name in outdated:
-        (folder / name).unlink(missing_ok=True)
+    write_files(folder, writers, outdated=_own_files(folder))

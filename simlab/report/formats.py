@@ -34,7 +34,13 @@ def percent(share: float | None, sign: str = "%") -> str:
 
 
 def signed_percent(change: float) -> str:
-    return f"{change:+,.1%}" if math.isfinite(change) else UNDEFINED
+    return (
+        f"{change:+,.1%}"
+        if math.isfinite(change)
+        else "unbounded"
+        if math.isinf(change)
+        else UNDEFINED
+    )
 
 
 def number(amount: float | None, _: str = "") -> str:
@@ -112,6 +118,8 @@ def table(header: list[str], rows: list[list[str]], text_columns: int = 1) -> st
 def with_interval(estimate: "Estimate", show: Callable[..., str]) -> str:
     if estimate.value is None:
         return show(None)
+    if estimate.high is None:
+        return f"{show(estimate.value)} (unbounded)"
     return f"{show(estimate.value)} ({show(estimate.low, '')}-{show(estimate.high, '')})"
 
 

@@ -16,8 +16,6 @@ class Cell:
     cost: str
     shade: float
     """From 0 for the least successful cell to 1 for the most."""
-    others: int
-    """Further policies on the same route."""
 
 
 @dataclass(frozen=True)
@@ -27,33 +25,39 @@ class Matrix:
 
 
 def tier_by_effort(analysis: Analysis, best_first: list[str]) -> Matrix | None:
-    """A cell shows the first policy on its route. None with fewer than two routes."""
-    routes: dict[tuple[str, str], Route] = {}
-    sharing: dict[tuple[str, str], list[str]] = {}
+    """Of the largest family of policies that differ only in their route, if there is one.
+
+    Across families, a cell would credit its route with what another setting did.
+    """
+    scenario = analysis.scenario
+    families: dict[str, dict[tuple[str, str], tuple[str, Route]]] = {}
     for name in best_first:
-        if (route := _only_route(analysis.scenario, name)) is not None:
-            routes[_model(route), route.effort] = route
-            sharing.setdefault((_model(route), route.effort), []).append(name)
-    if len(routes) < 2:
+        if (route := _only_route(scenario, name)) is not None:
+            rest = scenario.spec.policies[name].model_copy(
+                update={"route": None, "description": None}
+            )
+            families.setdefault(repr(rest), {}).setdefault(
+                (_model(route), route.effort), (name, route)
+            )
+    family = max(families.values(), key=len, default={})
+    if len(family) < 2:
         return None
     rates = {
-        key: analysis.policies[names[0]]["success_rate"].value or 0.0
-        for key, names in sharing.items()
+        name: analysis.policies[name]["success_rate"].value or 0.0 for name, _ in family.values()
     }
     least, most = min(rates.values()), max(rates.values())
     cells = {
         key: Cell(
             name,
-            percent(rates[key]),
+            percent(rates[name]),
             usd(analysis.policies[name]["cost_per_success"].value),
-            # Differences within the noise mustn't look stark.
-            (rates[key] - least) / max(most - least, 0.1),
-            len(others),
+            (rates[name] - least) / max(most - least, 0.1),  # Small gaps mustn't look stark.
         )
-        for key, (name, *others) in sharing.items()
+        for key, (name, _) in family.items()
     }
-    by_effort = sorted(routes.values(), key=_effort_order)
-    by_tier = sorted(routes.values(), key=lambda route: (route.model.tier, route.model.index))
+    routes = [route for _, route in family.values()]
+    by_effort = sorted(routes, key=_effort_order)
+    by_tier = sorted(routes, key=lambda route: (route.model.tier, route.model.index))
     efforts = list(dict.fromkeys(route.effort for route in by_effort))
     rows = {model: [cells.get((model, each)) for each in efforts] for model in map(_model, by_tier)}
     return Matrix(efforts, rows)

@@ -6,11 +6,12 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from simlab.analysis.analysis import Analysis
+from simlab.analysis.summary import PolicySummary
 from simlab.engine.saved import REPORT_MARK
 from simlab.report import findings as study
 from simlab.report import panels, sections
 from simlab.report.figures import Findings
-from simlab.report.formats import a_few, format_of, verbatim
+from simlab.report.formats import a_few, format_of, percent, usd, verbatim
 
 
 @dataclass(frozen=True)
@@ -19,6 +20,8 @@ class Highlight:
     value: str
     interval: str
     policy: str
+    context: str
+    """The other side of the bargain: the cheapest policy may seldom succeed."""
 
 
 def render_html(analysis: Analysis, findings: Findings | None = None) -> str:
@@ -49,6 +52,8 @@ def render_for_notebook(analysis: Analysis) -> str:
 
 def _highlights(analysis: Analysis) -> list[Highlight]:
     """The best estimate of each. With a winner, or one policy, all are that policy's."""
+    if any(pair.is_confounded for pair in analysis.comparisons):
+        return []  # They would rank what the verdict refuses to.
     policies = analysis.policies
     subject = analysis.winner if len(policies) > 1 else next(iter(policies))
     found = []
@@ -73,10 +78,17 @@ def _highlights(analysis: Analysis) -> list[Highlight]:
                 (title if subject else f"{superlative} {title}").capitalize(),
                 show(estimate.value),
                 f"{show(estimate.low or 0.0)} to {high}",
-                a_few(tied, 1),
+                a_few(tied, 2),
+                "" if subject or tied[1:] else _context(policies[tied[0]], metric),
             )
         )
     return found
+
+
+def _context(policy: PolicySummary, metric: str) -> str:
+    if metric == "success_rate":
+        return f", at {usd(policy['cost_per_success'].value)} each"
+    return f", at {percent(policy['success_rate'].value)} success"
 
 
 def _alarm(analysis: Analysis) -> str:

@@ -11,7 +11,7 @@ from simlab.engine import saved
 from simlab.report import features, sections, timeline
 from simlab.report import findings as study
 from simlab.report.blocks import Block, Bullets, Code, Section, Table, Text
-from simlab.report.charts import curves, latency, scatter, strips
+from simlab.report.charts import curves, lanes, latency, scatter, strips
 from simlab.report.charts.strips import Strips
 from simlab.report.charts.vega import Plot
 from simlab.report.figures import Curves, Frontier, Tornado
@@ -37,13 +37,19 @@ class Panel:
     note: str = ""
 
     @staticmethod
-    def of(section: Section, picture: Strips | Plot | None = None, aside: str = "") -> "Panel":
-        """A long table is folded away under a picture of the same numbers."""
+    def of(
+        section: Section, picture: Strips | Plot | None = None, aside: str = "", fold: bool = False
+    ) -> "Panel":
+        """A table is folded away if it is long, or only repeats the figures beside the picture."""
+
+        def is_in_the_way(block: Block) -> bool:
+            if not isinstance(block, Table) or not (picture or fold):
+                return False
+            return len(block.rows) > _MOST_ROWS_UNFOLDED or len(block.header) == 2
+
         parts = [
-            Folded("The numbers", [block])
-            if picture and isinstance(block, Table) and len(block.rows) > _MOST_ROWS_UNFOLDED
-            else block
-            for block in section.blocks
+            Folded("The numbers", [each]) if is_in_the_way(each) else each
+            for each in section.blocks
         ]
         return Panel(section.title, [picture, *parts], section.note + aside)
 
@@ -65,22 +71,24 @@ def of_result(analysis: Analysis) -> list[Panel]:
     if len(drawn) < len(best_first):
         aside = f" Drawn for {len(drawn)} of {len(best_first)}: the frontier, then the cheapest."
     spend, failures = sections.spend(analysis), sections.failures(analysis)
+    work = sections.work(analysis)
     times, matrix = latency.histograms(analysis, drawn), tier_by_effort(analysis, best_first)
     times_note = "From a task's arrival to its end, failed runs included, on a log scale."
     matrix_note = (
-        "Success, and cost per success, of the policies that stay on one route. Darker succeeds"
-        " more often. They may differ in other settings too."
+        "Success, and cost per success, of policies that differ only in their one route."
+        " Darker succeeds more often."
     )
     runs = [_of_run(each) for each in telling_runs(analysis, best_first)]
     runs_note = "Each command rebuilds its run exactly, from the folder where this one was started."
     panels = [
         _trade_off(analysis),
-        Panel.of(sections.benchmark(analysis)),
+        _benchmark(sections.benchmark(analysis), drawn),
         spend and Panel.of(spend, strips.spend(analysis, drawn), aside),
         times and Panel("How long runs take", [times], times_note + aside),
         failures and Panel.of(failures, strips.failures(analysis, drawn), aside),
         matrix and Panel("Tier by effort", [matrix], matrix_note),
-        *map(Panel.of, filter(None, [sections.work(analysis), *features.sections(analysis)])),
+        *map(Panel.of, filter(None, features.sections(analysis))),
+        work and Panel.of(work, fold=len(drawn) > 2 * _MOST_ROWS_UNFOLDED),
         *map(Panel.of, filter(None, sections.warnings(analysis))),
         runs and Panel("Telling runs", runs, runs_note),
         Panel.of(sections.assumptions(analysis)),
@@ -96,10 +104,22 @@ def _trade_off(analysis: Analysis) -> Panel | None:
         "Up and to the left is better. The frontier joins the policies whose estimates no other"
         " beats on both counts; the verdict says which gaps are more than noise."
     )
+    if any(pair.is_confounded for pair in analysis.comparisons):
+        note += " Some models were measured on different tasks, so gaps may be the tasks' doing."
     policies = analysis.policies.items()
     if never := [name for name, each in policies if each["cost_per_success"].value is None]:
         note += f" Not drawn, for want of any success: {a_few(never)}."
     return Panel("Success against cost", [plot], note)
+
+
+def _benchmark(section: Section, drawn: list[str]) -> Panel:
+    (whole,) = section.parts
+    if not isinstance(whole, Table) or len(whole.rows) == len(drawn):
+        return Panel.of(section)
+    best = Table(whole.header, [row for row in whole.rows if row[0] in drawn])
+    return Panel(
+        section.title, [best, Folded(f"All {len(whole.rows)} policies", [whole])], section.note
+    )
 
 
 def _of_run(run: TellingRun) -> Panel:
@@ -108,7 +128,7 @@ def _of_run(run: TellingRun) -> Panel:
         return Panel(run.title, [Code(run.command)], run.why_no_trace)
     broken = timeline.broken_invariants(trace)
     parts = [
-        strips.run(trace) if trace.seconds and trace.spans else None,
+        lanes.of_run(trace) if timeline.is_timed(trace) and trace.seconds and trace.spans else None,
         Bullets(broken) if broken else None,
         Folded("Step by step", [timeline.steps(trace)]) if trace.spans else None,
         Code(run.command),

@@ -59,7 +59,10 @@ def benchmark(analysis: Analysis) -> Section:
         "success (95%)": [with_interval(each["success_rate"], percent) for each in policies],
         "per success (95%)": [with_interval(each["cost_per_success"], usd) for each in policies],
     }
-    note = "A success passed the check and is truly right. Costs include the runs that failed."
+    note = "Costs include the runs that failed. A success passed the check"
+    note += (
+        ", but nobody measured how often that is wrong." if None in escapes else " and is right."
+    )
     if any(escapes) or None in escapes:
         columns["escapes"] = _measured(analysis, "escape_rate", percent)
         note += " An escape passed the check but is wrong."

@@ -1,11 +1,16 @@
 """One run as a timeline: what the agent saw, beside what was true."""
 
+from simlab.analysis.blind_spots import unmeasured_metrics
 from simlab.engine.trace import Span, Trace
 from simlab.report.advice import LEVERS, usual_fix
 from simlab.report.blocks import Table
 from simlab.report.formats import bullets, plural, seconds, table, usd, verbatim, wrap
 
 _HEAD, _TAIL = 45, 15
+
+
+def is_timed(trace: Trace) -> bool:
+    return "latency_mean" not in unmeasured_metrics(trace.scenario, trace.address.policy)
 
 
 def steps(trace: Trace, *, whole: bool = False) -> Table:
@@ -15,7 +20,11 @@ def steps(trace: Trace, *, whole: bool = False) -> Table:
     else:
         gap = ["...", f"{len(spans) - _HEAD - _TAIL:,} more", "", "", "", ""]
         rows = [*map(_row, spans[:_HEAD]), gap, *map(_row, spans[-_TAIL:])]
-    return Table(["at", "step", "the agent saw", "in truth", "took", "cost"], rows, text_columns=4)
+    header = ["at", "step", "the agent saw", "in truth", "took", "cost"]
+    if is_timed(trace):
+        return Table(header, rows, text_columns=4)
+    header, *rows = ([*row[1:4], row[5]] for row in (header, *rows))
+    return Table(header, rows, text_columns=3)
 
 
 def broken_invariants(trace: Trace) -> list[str]:
@@ -37,7 +46,8 @@ def timeline(trace: Trace, *, whole: bool = False) -> str:
 
 def ending(trace: Trace) -> list[str]:
     calls = plural(len(trace.spans_of("model")), "model call")
-    lines = [f"Ended as {trace.stop_reason}: {seconds(trace.seconds)}, {calls}, {usd(trace.cost)}."]
+    took = f"{seconds(trace.seconds)}, " if is_timed(trace) else ""
+    lines = [f"Ended as {trace.stop_reason}: {took}{calls}, {usd(trace.cost)}."]
     if trace.failure_class is None:
         return [*lines, "The answer was right."]
     escaped = "The answer was wrong. " if trace.verified else ""

@@ -26,42 +26,31 @@ def plot(curves: Curves) -> Plot | None:
     places = (is_numeric and curves.positions) or [*map(float, range(len(curves.labels)))]
     x = _across(places, is_numeric)
 
-    def rows(line: list[Estimate], name: str = "") -> list[Spec]:
-        return [
-            {"x": place, "y": each.value, "line": name}
-            for place, each in zip(places, line, strict=True)
-        ]
-
     leading = _leading(curves)
     rest = [name for name in curves.lines if name not in leading]
-    faint = [row for name in rest for row in rows(curves.lines[name], name)]
-    bands, lines = (
-        [],
-        [layer("line", faint, {"detail": {"field": "line"}}, color=palette.PALE, strokeWidth=1)],
-    )
-    legend = []
+    faint = [
+        {"x": at, "y": each.value, "line": name}
+        for name in rest
+        for at, each in zip(places, curves.lines[name], strict=True)
+    ]
+    back = [layer("line", faint, {"detail": {"field": "line"}}, color=palette.PALE, strokeWidth=1)]
+    front, legend = [], []
     for index, (name, colour) in enumerate(zip(leading, palette.SERIES, strict=False)):
-        line, dashes = curves.lines[name], _DASHES[index % len(_DASHES)]
-        spans = [
-            (None, None) if each.value is None else y.cut(each.low, each.high) for each in line
-        ]
-        band = [
-            {"x": at, "y": low, "y2": high} for at, (low, high) in zip(places, spans, strict=True)
-        ]
-        if is_numeric and len(places) > 1:
-            bands.append(layer("area", band, color=colour, opacity=0.14))
-            lines.append(layer("line", rows(line), color=colour, strokeDash=dashes))
-        else:
-            bands.append(layer("rule", band, color=colour, strokeWidth=2, opacity=0.6))
-        lines.append(
-            layer("circle", rows(line), color=colour, size=36 if is_numeric else 80, opacity=1)
-        )
+        # Settings that aren't numbers have nothing between them: points side by side, and no line.
+        aside = 0.0 if is_numeric else (index - (len(leading) - 1) / 2) * 0.09
+        dots, band = _rows(curves.lines[name], [at + aside for at in places], y)
+        dashes = _DASHES[index % len(_DASHES)]
+        if is_numeric:
+            back.append(layer("area", band, color=colour, opacity=0.14))
+            front.append(layer("line", dots, color=colour, strokeDash=dashes))
+        front.append(layer("rule", band, color=colour, opacity=0.3 if is_numeric else 1))
+        front.append(layer("circle", dots, color=colour, size=36 if is_numeric else 70, opacity=1))
         legend.append(
             Key(name, colour, "line" if is_numeric else "dot", " ".join(map(str, dashes)))
         )
     evens = [at for at in curves.break_evens if is_numeric and x.low <= at <= x.high]
     upright = [{"x": at, "y": y.low, "y2": y.high} for at in evens]
-    bands.append(layer("rule", upright, color=palette.INK))
+    back.append(layer("rule", upright, color=palette.INK))
     legend += [Key(f"{len(rest)} more", palette.PALE, "line")] * bool(rest)
     legend += [Key("break-even", palette.INK, "tick")] * bool(evens)
 
@@ -72,16 +61,27 @@ def plot(curves: Curves) -> Plot | None:
         "labelExpr": f"{typed}[indexof({places}, datum.value)]",
     }
     if not is_numeric:
-        ticks |= {"labelAngle": -40, "labelOverlap": False}
+        is_tight = len(places) * max(map(len, curves.labels)) > 36
+        ticks |= {"labelAngle": -40 if is_tight else 0, "labelOverlap": False, "grid": False}
     unit = ", seconds" if format_of(curves.metric) is seconds else ""
     title = curves.metric.replace("_", " ").capitalize() + unit
     return vega.plot(
-        lambda _: bands + lines,
+        lambda _: back + front,
         x.channel("x", labels.shortened(curves.setting, 44), ticks),
         y.channel("y", title, vega.axis_for(curves.metric, y)),
         legend,
         f"{title} against {curves.setting}, as in the table.",
     )
+
+
+def _rows(line: list[Estimate], places: list[float], y: Scale) -> tuple[list[Spec], list[Spec]]:
+    """The values and their intervals. An undefined one leaves a gap."""
+    dots, band = [], []
+    for at, each in zip(places, line, strict=True):
+        low, high = (None, None) if each.value is None else y.cut(each.low, each.high)
+        dots.append({"x": at, "y": each.value})
+        band.append({"x": at, "y": low, "y2": high})
+    return dots, band
 
 
 def _across(places: list[float], is_numeric: bool) -> Scale:

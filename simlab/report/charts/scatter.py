@@ -81,7 +81,7 @@ def policies(analysis: Analysis) -> Plot | None:
             strokeWidth=1.5,
             strokeDash=[5, 4],
         ),
-        layer("rule", whole, strokeWidth=1.5, opacity=0.7 if len(points) <= _MOST_NAMES else 0.25),
+        layer("rule", whole, strokeWidth=1.5, opacity=max(0.2, min(0.8, 12 / len(points)))),
         layer("rule", cut, strokeWidth=1.5, strokeDash=[2, 3]),
     ]
     legend = [Key("on the frontier", palette.BLUE, "dot")]
@@ -113,7 +113,7 @@ def candidates(figure: Frontier) -> Plot | None:
     y = Scale.around((each.success_rate for each in drawn), [], "success_rate")
     # One dot for each patch of the plot, however many candidates fall on it.
     others = {
-        (round(x.share(each.cost_per_success) * 70), round(y.share(each.success_rate) * 40)): {
+        (round(x.share(each.cost_per_success) * 56), round(y.share(each.success_rate) * 30)): {
             "x": each.cost_per_success,
             "y": each.success_rate,
         }
@@ -151,7 +151,7 @@ def _scatter(
                 f"y{suffix}": y.value(1 - pixel[1] / size[1]),
             }
 
-        longest = 44 if size == vega.WIDE else 22
+        longest = 44 if size[0] == vega.WIDE[0] else 22
         names = [(labels.shortened(each.name, longest), spot(each)) for each in named]
         placed = labels.place(names, [*map(spot, points)], size)
         leads = [at(each.leader[0]) | at(each.leader[1], "2") for each in placed]
@@ -159,7 +159,7 @@ def _scatter(
         rings = [row | {"colour": palette.ORANGE} for row in rows(winners)]
         return [
             *behind,
-            layer("rule", leads, color=palette.GREY, strokeWidth=0.6),
+            layer("rule", leads, color=palette.INK, strokeWidth=0.7),
             layer(
                 "circle",
                 rows(points),
@@ -178,4 +178,5 @@ def _scatter(
         y.channel("y", "Success rate", vega.axis_for("success_rate", y)),
         [Key("winner", palette.ORANGE, "ring")] * bool(winners) + legend,
         f"Success against cost per success: {plural(len(points), 'point')}, as in the table.",
+        is_crowded=len(named) > 12,
     )

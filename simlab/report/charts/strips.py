@@ -6,16 +6,12 @@ from dataclasses import dataclass, field
 from itertools import cycle
 
 from simlab.analysis.analysis import Analysis
-from simlab.engine.trace import Span, Trace
 from simlab.report import sections
 from simlab.report.advice import LEVERS
 from simlab.report.charts import palette
 from simlab.report.charts.palette import Key
 from simlab.report.figures import Tornado
-from simlab.report.formats import percent, seconds, signed_percent, usd
-
-_MOST_LANES = 10
-_SLOTS = 400  # A timeline keeps one mark of a kind for each of these, however long the run.
+from simlab.report.formats import percent, signed_percent, usd
 
 
 @dataclass(frozen=True)
@@ -119,53 +115,6 @@ def tornado(figure: Tornado) -> Strips:
         Key(f"as written, {signed_percent(figure.baseline)}", palette.INK, "tick"),
         Key("same cost as the rival", palette.RED, "tick"),
     ]
-    far_ends = [end for end in (least, most) if abs(at(end) - at(0.0)) > 0.2]
+    far_ends = [end for end in (least, most) if abs(at(end) - at(0.0)) > 0.14]
     ticks = [(at(0.0), "0"), *((at(end), signed_percent(end)) for end in far_ends)]
     return Strips(rows, legend, ticks, is_tall=True)
-
-
-_STEP = Key("step", palette.STEEL)
-_GOOD = Key("right answer or passed check", palette.GREEN)
-_BAD = Key("wrong answer or failed check", palette.INK)
-_FAULT = Key("fault", palette.ORANGE)
-_IN_FRONT = [_STEP, _GOOD, _BAD, _FAULT]
-
-
-def _key_of(span: Span) -> Key:
-    if span.truth.get("troubles") or span.truth.get("took_effect", 0) > 1:
-        return _FAULT
-    if span.kind == "check":
-        return _GOOD if span.outcome == "pass" else _BAD
-    if "right" in span.truth:
-        return _GOOD if span.truth["right"] else _BAD
-    return _STEP
-
-
-def run(trace: Trace) -> Strips:
-    """A lane for each route, tool and check."""
-    length = max([trace.seconds, *(span.end for span in trace.spans)])
-    lanes = [
-        span.name if span.kind == "model" else f"{span.kind} {span.name}" for span in trace.spans
-    ]
-    if len(set(lanes)) > _MOST_LANES:
-        lanes = [span.kind for span in trace.spans]
-    marks: dict[str, set[tuple[int, int, int]]] = {}
-    costs: dict[str, float] = {}
-    for lane, span in zip(lanes, trace.spans, strict=True):
-        start, end = (round(moment / length * _SLOTS) for moment in (span.start, span.end))
-        start = min(start, _SLOTS - 2)
-        marks.setdefault(lane, set()).add(
-            (_IN_FRONT.index(_key_of(span)), start, max(end, start + 2))
-        )
-        costs[lane] = costs.get(lane, 0.0) + span.cost
-    rows = [
-        Strip(
-            lane,
-            [Bar(a / _SLOTS, b / _SLOTS, _IN_FRONT[kind].colour) for kind, a, b in sorted(kept)],
-            usd(costs[lane]) if costs[lane] else "",
-        )
-        for lane, kept in marks.items()
-    ]
-    used = {_key_of(span) for span in trace.spans}
-    ticks = [(share, seconds(share * length)) for share in (0.0, 0.5, 1.0)]
-    return Strips(rows, [key for key in _IN_FRONT if key in used], ticks)

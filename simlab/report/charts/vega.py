@@ -12,7 +12,7 @@ from simlab.report.formats import format_of, percent, usd
 Spec = dict[str, Any]
 Size = tuple[int, int]
 
-WIDE: Size = (790, 380)
+WIDE: Size = (790, 340)
 NARROW: Size = (280, 300)
 
 _CONFIG = {
@@ -121,11 +121,17 @@ def layer(mark: str, rows: list[Spec], encoding: Spec | None = None, **style: An
 
 
 def plot(
-    layers_at: Callable[[Size], list[Spec]], x: Spec, y: Spec, legend: list[Key], summary: str
+    layers_at: Callable[[Size], list[Spec]],
+    x: Spec,
+    y: Spec,
+    legend: list[Key],
+    summary: str,
+    is_crowded: bool = False,
 ) -> Plot:
     import vl_convert  # Starts a JavaScript engine: half a second, and 60 MB.
 
-    def draw(size: Size) -> str:
+    def draw(width: int, height: int) -> str:
+        size = width, height * 3 // 2 if is_crowded else height
         spec = {
             "width": size[0],
             "height": size[1],
@@ -135,4 +141,4 @@ def plot(
         }
         return vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])
 
-    return Plot(draw(WIDE), draw(NARROW), legend, summary)
+    return Plot(draw(*WIDE), draw(*NARROW), legend, summary)
