@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import polars as pl
@@ -50,13 +52,42 @@ def test_an_earlier_result_is_replaced_whole_and_other_files_never(cli):
             cli("run", "bluff", "--tasks", 2, "--out", "out", "--format", table_format).status == 0
         )
     assert sorted(path.name for path in Path("out").iterdir()) == [
+        "attempts.parquet",
         "manifest.json",
+        "report.html",
+        "report.md",
         "runs.parquet",
         "summary.json",
     ]
     Path("manifest.json").write_text("{}")
     printed = cli("run", "bluff", "--out", ".")
     assert (printed.status, printed.out, Path("manifest.json").read_text()) == (2, "", "{}")
+
+
+@pytest.mark.parametrize("name", ["report.html", "report.md"])
+@pytest.mark.parametrize("beside_a_result", [False, True])
+def test_somebody_elses_report_is_refused_before_any_run(cli, name, beside_a_result):
+    result = simlab.run(world(), tasks=2)
+    if beside_a_result:
+        result.save(".")
+    notes = f"My notes, which quote simlab:\n{result.to_markdown()}"
+    Path(name).write_text(notes)
+    printed = cli("run", "bluff", "--out", ".")
+    assert (printed.status, printed.out, Path(name).read_text()) == (2, "", notes)
+    assert name in printed.err
+    with pytest.raises(simlab.ScenarioError, match=name):
+        result.save(".")
+
+
+def test_the_reports_are_the_same_bytes_from_any_process_and_folder(tmp_path):
+    command = [sys.executable, "-m", "simlab", "run", "which-effort", "--tasks", "40"]
+    subprocess.run([*command, "--out", "a"], cwd=tmp_path, check=True, capture_output=True)
+    result = simlab.run("which-effort", tasks="40")
+    for folder in ("b", "c"):
+        result.save(tmp_path / folder)
+    for name in ("report.html", "report.md"):
+        (text,) = {(tmp_path / folder / name).read_text("utf-8") for folder in "abc"}
+        assert str(Path(simlab.__file__).parents[1]) not in text
 
 
 def test_a_failed_write_leaves_the_earlier_result(tmp_path, monkeypatch):
