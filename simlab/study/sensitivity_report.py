@@ -1,0 +1,181 @@
+"""A sensitivity study in plain words, and as a plot for the report."""
+
+from dataclasses import dataclass
+
+from simlab.analysis.blind_spots import is_confounded
+from simlab.report import formats
+from simlab.report.figures import Findings, Swing, Tornado
+from simlab.scenario.scenario import Scenario
+from simlab.study.decision import Claim, Kind
+from simlab.study.effects import Effect, Flip, Outcome, change_against_best_rival
+from simlab.study.gaps import Cell
+from simlab.study.scales import Scale
+from simlab.study.words import listed, signed
+
+_MOST_PLOTTED = 15
+_MOST_TO_MEASURE = 3
+_OUTCOMES = {"flips": "flips", "too_close": "too close", "holds": "holds"}
+
+
+@dataclass(frozen=True)
+class SensitivityReport:
+    written: Scenario
+    baseline: Cell
+    claims: list[Claim]
+    effects: list[Effect]
+    scales: dict[str, Scale]
+
+    def render(self) -> str:
+        conclusion, *details = self.conclusions()
+        rows = [
+            [
+                each.setting,
+                f"{self._label(each, each.low)} to {self._label(each, each.high)}",
+                signed(each.change_at_low),
+                signed(each.change_at_high),
+                _OUTCOMES[each.outcome],
+            ]
+            for each in self.effects
+            if each.outcome != "no_effect"
+        ]
+        title = (
+            f"{self.written.name}: {formats.size_of(self.written)}, seed {self.written.seed}."
+            f" {self._title} is {signed(self._change)} as written, and at each end of a range:"
+        )
+        table = formats.table(["input", "range", "at low", "at high", "decision"], rows)
+        sections = [
+            formats.bullets(formats.wrap(conclusion), details),
+            f"{formats.wrap(title)}\n{table}",
+            formats.bullets("Method", self.method()),
+        ]
+        return "\n\n".join(sections)
+
+    def findings(self) -> Findings:
+        swings = [
+            Swing(
+                each.setting,
+                self._label(each, each.low),
+                self._label(each, each.high),
+                each.change_at_low,
+                each.change_at_high,
+                each.outcome == "flips",
+            )
+            for each in self.effects[:_MOST_PLOTTED]
+            if each.change_at_low is not None and each.change_at_high is not None and each.swing
+        ]
+        tornado = Tornado(self._title, self._change or 0.0, swings)
+        return Findings("Sensitivity", self.conclusions() + self.method(), [tornado])
+
+    def conclusions(self) -> list[str]:
+        """The main finding first."""
+        flipping, close = self._with("flips"), self._with("too_close")
+        tried = formats.plural(len(self.effects) - len(self._with("no_effect")), "input")
+        if flipping:
+            outcome = f"That rests on your guesses: {len(flipping)} of {tried} can flip it."
+        elif close or self._unclear():
+            outcome = f"None of {tried} clearly changes that within its plausible range."
+        else:
+            outcome = f"That survives: none of {tried} flips it within its plausible range."
+        sentences = [f"{self._decision()} {outcome}"]
+        sentences += [self._flip(each, flip) for each in flipping for flip in each.flips]
+        if close:
+            sentences.append(
+                f"Too close to call at an end of the range: {listed(e.setting for e in close)}."
+                " More --tasks would tell."
+            )
+        # A price is looked up, not measured.
+        worth = sorted(flipping + close, key=lambda each: each.setting.endswith(".price"))
+        if worth := worth[:_MOST_TO_MEASURE]:
+            sentences.append(f"Worth measuring first: {listed(each.setting for each in worth)}.")
+        elif movers := self._with("holds")[:_MOST_TO_MEASURE]:
+            sentences.append(
+                "No one input needs measuring for this choice. The size of the gap depends most on"
+                f" {listed(each.setting for each in movers)}."
+            )
+        return sentences
+
+    def method(self) -> list[str]:
+        lines = [
+            "The decision is which policy is cheapest per success, and whether choosing it gives up"
+            " success.",
+            "Inputs are moved one at a time, to the ends of a range; 2x is twice your figure."
+            " Several wrong guesses together can do more: mark them {between: [low, high]}, which"
+            " also sets the range here, and use `simlab run`.",
+        ]
+        if self.written.unsure:
+            lines.append("While one input moves, each `between` setting stays at its middle.")
+        if self.written.spec.uncertainty:
+            lines.append("Fitted values get the same ranges as guesses, not the fit's own errors.")
+        if any(is_confounded(self.written, each.policy, each.rival) for each in self.claims):
+            lines.append(
+                "These routes were measured on different tasks, which may explain the gap."
+            )
+        if idle := self._with("no_effect"):
+            lines.append(f"Changed no result: {listed(each.setting for each in idle)}.")
+        return lines
+
+    @property
+    def _policy(self) -> str:
+        return self.claims[0].policy
+
+    @property
+    def _title(self) -> str:
+        return f"Cost per success of {self._policy} against its best rival"
+
+    @property
+    def _change(self) -> float | None:
+        return change_against_best_rival(self.baseline, self.claims)
+
+    def _with(self, outcome: Outcome) -> list[Effect]:
+        return [each for each in self.effects if each.outcome == outcome]
+
+    def _label(self, effect: Effect, value: float | None) -> str:
+        return formats.UNDEFINED if value is None else self.scales[effect.setting].label(value)
+
+    def _unclear(self, kind: Kind | None = None) -> list[str]:
+        """The rivals against which `simlab run` doesn't show the claim, or one of this kind."""
+        pairs = {
+            p["against"]: p for p in self.baseline["comparisons"] if p["policy"] == self._policy
+        }
+        return [
+            claim.rival
+            for claim in self.claims
+            if kind in (None, claim.kind)
+            and (
+                pairs[claim.rival]["cost_direction"] != "lower"
+                if claim.kind == "is_cheaper"
+                else claim.gap(self.baseline).sign() >= 0
+            )
+        ]
+
+    def _decision(self) -> str:
+        policy, last = self._policy, self.claims[-1]
+        if self.baseline["winner"] == policy:
+            return f"{policy} is the best policy as written."
+        if level := self._unclear("is_cheaper"):
+            cost = f"{policy} and {listed(level)} are level on cost per success"
+        else:
+            cost = f"{policy} is cheapest per success"
+        if last.kind == "gives_up_success":
+            return f"As written, {cost}, and {last.rival} succeeds more often than {policy}."
+        if ahead := self._unclear("keeps_up"):
+            return f"As written, {cost}, and {listed(ahead, 'or')} may succeed more often."
+        return f"As written, {cost}."
+
+    def _flip(self, effect: Effect, flip: Flip) -> str:
+        policy, points = self._policy, f"{self.baseline['margin'] * 100:g} points"
+        result = {
+            "is_cheaper": f"{flip.rival} is cheaper per success than {policy}",
+            "keeps_up": f"{flip.rival} succeeds more often than {policy}, by over {points}",
+            "gives_up_success": f"{policy} succeeds more often than {flip.rival}",
+        }[flip.claim]
+        guess = "your figure" if effect.is_multiple else self._label(effect, effect.guess)
+        if flip.at.value is None:
+            end = self._label(effect, flip.towards)
+            return f"If {effect.setting} is {end}, not {guess}, {result}."
+        value, low, high = (self._label(effect, at) for at in vars(flip.at).values())
+        side = "above" if flip.towards > effect.guess else "below"
+        return (
+            f"If {effect.setting} is {side} {value}{' ' if effect.is_multiple else ', not '}{guess}"
+            f" (95% interval {low} to {high}), {result}."
+        )
