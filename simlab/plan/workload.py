@@ -38,6 +38,7 @@ class Spawn:
     notices: float
     correlation: float
     helps: float
+    hurts: float
 
 
 @dataclass

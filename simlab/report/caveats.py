@@ -9,6 +9,7 @@ from simlab.scenario.scenario import Scenario
 from simlab.scenario.unsure import DRAWS
 
 _MANY_RUNS = 0.01
+_FITTED_CORRELATION = ("workload", "correlation", "task")
 _ASSUMED = "assumed, not measured"
 _ENDED_BY = {
     "attempt_limit": "limits.attempts",
@@ -48,6 +49,9 @@ def assumptions(analysis: Analysis) -> list[str]:
     spec, correlation = scenario.spec, scenario.spec.workload.correlation
     given = correlation.model_fields_set
     origin = "as given" if "task" in given and given & {"model", "model_of_rest"} else _ASSUMED
+    origin = "from the fit" if _FITTED_CORRELATION in scenario.fit_errors.errors else origin
+    if any(spec.models[route.model.name].correlation for route in _routes_used(scenario)):
+        origin += "; a model's own `correlation` wins"
     lines = [
         f"Hard tasks stay hard: correlation is task {correlation.task:.3g},"
         f" model {correlation.model_share:.3g} ({origin})."

@@ -31,6 +31,15 @@ def with_prices(data: Data) -> Data:
     return data | {"models": priced}
 
 
+def base_rates(model: str) -> Data | None:
+    """Without the rates for large requests. None for an unknown model."""
+    try:
+        found = _look_up(model, None, date.fromisoformat(DEFAULT_DATE))
+    except LookupError:
+        return None
+    return {key: rate for key, rate in found.items() if key not in ("long_context", "cache_write")}
+
+
 def _resolve(price: Data, path: KeyPath) -> Data:
     name, provider = str(price.pop("lookup")), price.pop("provider", None)
     typed_day = str(price.pop("date", DEFAULT_DATE))

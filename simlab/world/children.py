@@ -65,7 +65,7 @@ def weigh(conversation: Conversation) -> tuple[Effect | None, float]:
         flaws = [flaw_of(reply) for reply in replies if reply is not None]
         wrong = [flaw for flaw in flaws if flaw is not None]
         right = len(flaws) - len(wrong)
-        eased += spawn.helps * right / len(replies)
+        eased += (spawn.helps * right - spawn.hurts * (len(replies) - right)) / len(replies)
         if wrong and (spawn.needs is Needs.ALL or (spawn.needs is Needs.ANY and right == 0)):
             return wrong[0], 0.0
     return None, eased

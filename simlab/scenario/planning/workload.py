@@ -97,6 +97,7 @@ def _spawns(specs: list[SpawnSpec], names: Names, path: KeyPath) -> list[Spawn]:
             notices=spec.notices,
             correlation=spec.correlation,
             helps=spec.helps,
+            hurts=spec.hurts,
         )
         for position, spec in enumerate(specs)
     ]

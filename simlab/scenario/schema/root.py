@@ -29,6 +29,8 @@ from simlab.scenario.schema.values import (
 from simlab.scenario.schema.workload import RunCount, WorkloadSpec
 from simlab.scenario.unsure import Unsure
 
+FORMAT_VERSION = 1
+
 AnySpec = TypeVar("AnySpec", bound=Spec)
 
 _EXPECTED = {
@@ -44,6 +46,8 @@ _EXPECTED = {
 
 
 class ScenarioSpec(Spec):
+    format_version: int = FORMAT_VERSION
+    """Of the file format. Files that simlab writes state it."""
     name: Text = "scenario"
     """By default, the file's name."""
     description: Text | None = None
@@ -109,6 +113,9 @@ def _with_defaults(data: Data) -> Data:
 
 
 def validate(data: Data) -> ScenarioSpec:
+    if (version := data.get("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
+        message = f"this simlab reads version {FORMAT_VERSION}, not {show(version)}; upgrade it"
+        raise SettingError(("format_version",), message)
     return validated(ScenarioSpec, _with_defaults(data))
 
 

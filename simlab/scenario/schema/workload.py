@@ -70,6 +70,8 @@ class SpawnSpec(Spec):
     """Between a child's difficulty and its parent's."""
     helps: Difficulty = 0.0
     """Taken off the parent's difficulty, times the share of the children that are right."""
+    hurts: Difficulty = 0.0
+    """Added to it, times the share that are not."""
 
 
 Spawns = Annotated[
