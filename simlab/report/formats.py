@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from simlab.scenario.scenario import Scenario
 
 WIDTH = 100
+_NARROWEST_TEXT = 14
 UNDEFINED = "n/a"
 NOT_MEASURED = "not measured"
 
@@ -109,7 +110,12 @@ def table(header: list[str], rows: list[list[str]], text_columns: int = 1) -> st
         )
     for row in rows:
         grid.add_row(*(Text(printable(cell)) for cell in row))
-    console = Console(width=WIDTH, color_system=None, force_jupyter=False, legacy_windows=False)
+    # Too wide a table is better than a figure with its last digits cut off.
+    figures = list(zip(header, *rows, strict=True))[text_columns:]
+    needed = _NARROWEST_TEXT * text_columns + sum(2 + max(map(len, each)) for each in figures)
+    console = Console(
+        width=max(WIDTH, needed), color_system=None, force_jupyter=False, legacy_windows=False
+    )
     with console.capture() as capture:
         console.print(grid)
     return "\n".join(line.rstrip() for line in capture.get().splitlines())

@@ -19,7 +19,7 @@ _LIST_MARKER = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[-+=]))")
 def render_markdown(analysis: Analysis, findings: Findings | None = None) -> str:
     scenario = analysis.scenario
     leading = [sections.conclusion(analysis), sections.benchmark(analysis)]
-    details = sections.details(analysis)
+    alarm, details = sections.alarm(analysis), sections.details(analysis)
     if findings is not None:
         leading.insert(0, study.conclusion(findings))
         numbers = filter(None, map(study.numbers, findings.figures))
@@ -29,11 +29,12 @@ def render_markdown(analysis: Analysis, findings: Findings | None = None) -> str
         f"## {_inline(scenario.name)}",
         _line(f"{scenario.spec.description or ''} Simulated: {sections.size(analysis)}."),
         *map(_section, leading),
+        alarm and f"**Note:** {_inline(alarm)}",
         "<details><summary>Details and assumptions</summary>",
         *map(_section, details),
         "</details>",
     ]
-    return "\n\n".join(parts) + "\n"
+    return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def _section(section: Section) -> str:

@@ -34,7 +34,7 @@ def render_html(analysis: Analysis, findings: Findings | None = None) -> str:
         figures=[panels.of_figure(figure) for figure in findings.figures] if findings else [],
         verdict=sections.conclusion(analysis),
         highlights=_highlights(analysis),
-        alarm=_alarm(analysis),
+        alarm=sections.alarm(analysis),
         panels=panels.of_result(analysis),
     )
 
@@ -46,6 +46,7 @@ def render_for_notebook(analysis: Analysis) -> str:
         scenario=analysis.scenario,
         size=sections.size(analysis),
         leading=[*sections.conclusion(analysis).blocks, *sections.benchmark(analysis).blocks],
+        alarm=sections.alarm(analysis),
         details=sections.details(analysis),
     )
 
@@ -89,12 +90,6 @@ def _context(policy: PolicySummary, metric: str) -> str:
     if metric == "success_rate":
         return f", at {usd(policy['cost_per_success'].value)} each"
     return f", at {percent(policy['success_rate'].value)} success"
-
-
-def _alarm(analysis: Analysis) -> str:
-    """A verdict on cost says nothing of a refund that was paid twice."""
-    names = [name for name, policy in analysis.policies.items() if policy.violations]
-    return f"{a_few(names)} broke an invariant, which the verdict doesn't weigh." if names else ""
 
 
 @cache

@@ -71,7 +71,6 @@ def of_result(analysis: Analysis) -> list[Panel]:
     if len(drawn) < len(best_first):
         aside = f" Drawn for {len(drawn)} of {len(best_first)}: the frontier, then the cheapest."
     spend, failures = sections.spend(analysis), sections.failures(analysis)
-    work = sections.work(analysis)
     times, matrix = latency.histograms(analysis, drawn), tier_by_effort(analysis, best_first)
     times_note = "From a task's arrival to its end, failed runs included, on a log scale."
     matrix_note = (
@@ -88,7 +87,7 @@ def of_result(analysis: Analysis) -> list[Panel]:
         failures and Panel.of(failures, strips.failures(analysis, drawn), aside),
         matrix and Panel("Tier by effort", [matrix], matrix_note),
         *map(Panel.of, filter(None, features.sections(analysis))),
-        work and Panel.of(work, fold=len(drawn) > 2 * _MOST_ROWS_UNFOLDED),
+        Panel.of(sections.work(analysis), fold=len(drawn) > 2 * _MOST_ROWS_UNFOLDED),
         *map(Panel.of, filter(None, sections.warnings(analysis))),
         runs and Panel("Telling runs", runs, runs_note),
         Panel.of(sections.assumptions(analysis)),

@@ -43,6 +43,12 @@ def conclusion(analysis: Analysis) -> Section:
     return Section("Verdict", [Text(first), Bullets(pairs)])
 
 
+def alarm(analysis: Analysis) -> str:
+    """A verdict on cost says nothing of a refund that was paid twice. Empty if all is well."""
+    names = [name for name, policy in analysis.policies.items() if policy.violations]
+    return f"{a_few(names)} broke an invariant, which the verdict doesn't weigh." if names else ""
+
+
 def _values(analysis: Analysis, metric: str) -> list[float | None]:
     return [policy[metric].value for policy in analysis.policies.values()]
 
@@ -87,11 +93,11 @@ def work(analysis: Analysis) -> Section:
     columns = {
         title: _measured(analysis, metric, show)
         for title, (metric, show) in shown.items()
-        if any(_values(analysis, metric))
+        if metric == "first_attempt_rate" or any(_values(analysis, metric))
     }
     table = Table.of_columns({"policy": list(analysis.policies)} | columns)
     note = "First try is success with no retry, and p50 the median time. Counts are means."
-    return Section("Work per run", [table] if columns else [], note)
+    return Section("Work per run", [table], note)
 
 
 def paid_for(analysis: Analysis) -> list[str]:

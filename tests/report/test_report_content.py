@@ -10,7 +10,7 @@ from reported import AWKWARD_NAMES, awkward_scenario, findings, grid
 from worlds import tiered, world
 
 import simlab
-from simlab.report import sections
+from simlab.report import formats, sections
 from simlab.report.charts import latency, scatter, strips
 from simlab.report.markdown import render_markdown
 from simlab.report.matrix import tier_by_effort
@@ -65,6 +65,18 @@ def test_markdown_is_all_that_the_option_prints(cli):
     printed = cli("run", "bluff", "--tasks", 5, "--markdown", "--out", "out")
     assert printed.out == Path("out/report.md").read_text("utf-8")
     assert cli("run", "bluff", "--markdown", "--json").status == 2
+
+
+def test_a_broken_invariant_is_never_folded_away():
+    result = simlab.run("double-send", tasks=5)
+    for markup in (result.to_markdown(), result.to_html(), result._repr_html_()):
+        assert "naive broke an invariant" in markup.partition("<details>")[0]
+
+
+def test_the_terminal_cuts_no_figure_short():
+    figures = [f"${1000 + index:,}.25" for index in range(14)]
+    header, first, *_ = formats.table(["policy", *figures], [["long" * 40, *figures]]).splitlines()
+    assert header.split()[1:] == first.split()[1:] == figures
 
 
 def test_what_a_log_lacked_is_not_shown_as_zero():
