@@ -35,6 +35,8 @@ def with_parents(rows: pl.DataFrame, remarks: Remarks) -> pl.DataFrame:
     is_circular = pl.col("root").is_in(children["run"].implode())
     refuse_first(rows.filter(is_circular), lambda _: "this row is its own ancestor")
     rows = remarks.without(rows, pl.col("root") == -1, "a child whose parent is not in the log")
+    if not rows["parent"].count():
+        return rows
     remarks.notes.append(
         "A parent's cost, calls and tokens are taken to leave out its children's, and its time to"
         " include the wait for them."

@@ -76,6 +76,7 @@ def test_a_count_folds_attempts(column, cells):
         ("task,attempt,success a,1.5,1", "expected a whole number"),
         ("task,parent,cost a,b,1 b,a,1 c,,1", "its own ancestor"),
         ("task,parent,cost a,,1 b,z,1", "`z` is no task or id"),
+        ("task,parent,cost a,b,1 b,z,1", "no runs"),
         ("task,parent,cost a,,1 a,,1 b,a,1", "any of several runs"),
     ],
 )
