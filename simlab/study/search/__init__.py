@@ -1,0 +1,1 @@
+"""`simlab optimize`: find the cheapest policy that meets the constraints."""

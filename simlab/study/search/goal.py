@@ -1,0 +1,57 @@
+"""The constraints that a winner must meet."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from simlab.analysis.intervals import Floats
+from simlab.scenario import units
+from simlab.scenario.errors import ScenarioError
+from simlab.study.search.simulator import COST, ESCAPED, SECONDS, SUCCESS
+
+_BEYOND_P95 = 0.05
+
+
+@dataclass(frozen=True)
+class Goal:
+    min_success: float | None
+    """None asks for no less than the first policy's."""
+    max_escapes: float | None
+    max_p95: float | None
+
+    @staticmethod
+    def of(min_success: object, max_escapes: object, max_p95: object) -> "Goal":
+        def read(name: str, value: object, parse: Callable[[object], float]) -> float | None:
+            try:
+                return None if value is None else parse(value)
+            except ValueError as error:
+                raise ScenarioError(f"{name}: {error}") from None
+
+        return Goal(
+            read("min-success", min_success, units.probability),
+            read("max-escapes", max_escapes, units.probability),
+            read("max-p95", max_p95, units.duration),
+        )
+
+    def scores(self, runs: Floats) -> Floats:
+        """By unit: cost, then the shares of runs that failed, escaped and were too slow.
+
+        A limit on p95 is a limit on that last share, which adds up over classes as p95 doesn't.
+        """
+        escaped = runs[..., ESCAPED] * (self.max_escapes is not None)
+        slow = runs[..., SECONDS] > (math.inf if self.max_p95 is None else self.max_p95)
+        by_run = np.stack([runs[..., COST], 1 - runs[..., SUCCESS], escaped, slow], axis=-1)
+        return np.asarray(by_run.mean(axis=1))
+
+    def limits(self, first_failure_rate: float) -> Floats:
+        """On those three shares."""
+        failures = first_failure_rate if self.min_success is None else 1 - self.min_success
+        return np.array(
+            [
+                math.inf if self.min_success == 0 else failures,
+                math.inf if self.max_escapes is None else self.max_escapes,
+                math.inf if self.max_p95 is None else _BEYOND_P95,
+            ]
+        )
