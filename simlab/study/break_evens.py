@@ -82,8 +82,9 @@ class Line:
                 continue
             if not leads:
                 leads.append(Lead(best, [], None))
-            elif self.is_cheaper(best, leads[-1].policy, at):
-                leads.append(Lead(best, [], self._crossing(leads[-1], best, at)))
+            elif ahead := [p for p in self.policies if self.is_cheaper(p, leads[-1].policy, at)]:
+                rival = min(ahead, key=lambda p: cell["policies"][p]["cost_per_success"]["value"])
+                leads.append(Lead(rival, [], self._crossing(leads[-1], rival, at)))
             leads[-1].positions.append(at)
         return leads
 

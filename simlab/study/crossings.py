@@ -42,7 +42,7 @@ class Crossing:
         pad = max(abs(roots[1] - roots[0]) / 8, finest)
         wanted = set()
         for (clear, unclear), root in zip(sides, roots, strict=True):
-            if abs(root - clear) > 2.5 * pad or (self.scale.is_whole and abs(root - clear) > 1):
+            if abs(root - clear) > 2 * pad:
                 wanted.add(self.scale.rounded(root + math.copysign(pad, clear - root), pad))
                 if finished_rounds >= 2:  # Guessing has failed twice, as it does at a jump.
                     wanted.add(self.scale.rounded((clear + unclear) / 2, pad))

@@ -38,6 +38,8 @@ class Effect:
     change_at_low: float | None
     """The cheapest policy's cost per success against its best rival's: -0.1 is 10% cheaper."""
     change_at_high: float | None
+    tasks: int
+    """The fewest on which those two were measured."""
     flips: list[Flip]
 
     @property
@@ -62,7 +64,7 @@ def change_against_best_rival(
     """Moves are added to the full baseline, which takes out most of a small sample's noise."""
     log_ratios = []
     for claim in (claim for claim in claims if claim.kind == "is_cheaper"):
-        log_ratio = claim.gap(baseline).value + (moved.moves[claim] if moved else 0.0)
+        log_ratio = claim.gap(baseline).value + (moved.moves.get(claim, 0.0) if moved else 0.0)
         is_off_the_scale = not math.isfinite(log_ratio)
         log_ratios.append(moved.gaps[claim].value if moved and is_off_the_scale else log_ratio)
     return math.expm1(max(log_ratios)) if max(log_ratios) < math.inf else None
@@ -75,22 +77,21 @@ def effect_of(each: Input, extremes: list[Extreme], baseline: Cell, claims: list
         for at, extreme in ends.items()
         for claim, crossing in extreme.broken.items()
     ]
-    clear = [claim for claim in claims if claim.gap(baseline).sign() < 0]
     outcome: Outcome = "holds"
     if flips:
         outcome = "flips"
-    elif not any(move for extreme in ends.values() for move in extreme.moves.values()):
+    elif not any(extreme.moves for extreme in ends.values()):
         outcome = "no_effect"
     elif any(
-        extreme.gaps[claim].sign() >= 0 and any(extreme.moves.values())
+        extreme.gaps[claim].sign() > claim.gap(baseline).sign()
         for extreme in ends.values()
-        for claim in clear
+        for claim in claims
     ):
         outcome = "too_close"
     at_low, at_high = (
         change_against_best_rival(baseline, claims, ends.get(at)) for at in (each.low, each.high)
     )
     is_multiple = each.scale is FACTOR
-    return Effect(
-        each.name, outcome, each.low, each.guess, each.high, is_multiple, at_low, at_high, flips
-    )
+    tasks = min(count for extreme in ends.values() for count in extreme.tasks.values())
+    span = each.low, each.guess, each.high
+    return Effect(each.name, outcome, *span, is_multiple, at_low, at_high, tasks, flips)

@@ -32,6 +32,8 @@ class ExperimentPlan:
     cost_usd: Estimate = field(default_factory=Estimate)
     at_least_tasks: int | None = None
     """Where the pilot was unclear: enough only for the largest gap that it leaves open."""
+    most_trials_tried: int | None = None
+    """Where even so many didn't make up for too few tasks."""
     power_if_unsure: float | None = None
     reversed_if_unsure: float | None = None
     is_confounded: bool = False
@@ -65,10 +67,9 @@ class ExperimentPlan:
             size = f"{tasks} in {plural(self.replications, 'replication')}"
         else:
             size = f"{tasks} x {plural(self.trials, 'trial')}"
-        return (
-            f"{size} under each: {plural(self.runs or 0, 'run')}, for about {usd(cost.value)}"
-            f" ({usd(cost.low)} to {usd(cost.high)})"
-        )
+        low, value, high = map(usd, (cost.low, cost.value, cost.high))
+        spread = f" ({low} to {high})" if low != high else ""
+        return f"{size} under each: {plural(self.runs or 0, 'run')}, for about {value}{spread}"
 
     def _conclusion(self) -> str:
         both, chance = f"{self.policy} and {self.against}", f"a chance of {self.power * 100:g}%"
@@ -81,6 +82,7 @@ class ExperimentPlan:
                 )
             case "too_large":
                 limit = plural(self.max_tasks, "task")
+                limit += f", even at {tried} trials" if (tried := self.most_trials_tried) else ""
                 return f"{cannot} with {limit}. For {chance}, it would take {self._size()}."
             case "equivalent":
                 return f"{cannot}: they are the same within the margin of {self.margin * 100:g}%."

@@ -59,16 +59,17 @@ def plan_experiment(
 
     scenario = pinned(written)
     names = _two_policies(scenario, policies, metric, runner)
-    can_repeat = max_tasks is not None and not scenario.shares_capacity
-    for repeats in [
-        scenario.trials,
-        *(n for n in _MORE_TRIALS if can_repeat and n > scenario.trials),
-    ]:
+
+    def plan_with(repeats: int) -> tuple[Pilot, ExperimentPlan]:
         pair = scenario.narrowed(names).with_settings({"trials": repeats})
         pilot = _pilot(pair, metric, chance, pilot_tasks, runner)
-        plan = _plan(pair, pilot, metric, chance, limit)
-        if plan.outcome != "too_large":
-            break
+        return pilot, _plan(pair, pilot, metric, chance, limit)
+
+    pilot, plan = plan_with(scenario.trials)
+    if plan.outcome == "too_large" and max_tasks is not None and not scenario.shares_capacity:
+        others = (plan_with(repeats) for repeats in _MORE_TRIALS if repeats > scenario.trials)
+        in_vain = pilot, replace(plan, most_trials_tried=max(*_MORE_TRIALS, scenario.trials))
+        pilot, plan = next((each for each in others if each[1].outcome == "sized"), in_vain)
     plan = replace(plan, is_confounded=is_confounded(written, *names))
     if plan.tasks is None or not written.is_probed:
         return plan
@@ -129,6 +130,7 @@ def _pilot(pair: Scenario, metric: str, power: float, tasks: int | None, runner:
         max(_FEWEST_PILOT_UNITS, runs // work if tasks is None else tasks // length)
         for runs in (_FIRST_PILOT_RUNS * pair.trials, _MOST_PILOT_RUNS)
     )
+    count = min(count, most)
     while True:
         pilot = Pilot(runner.result(pair.with_settings(_sized(pair, count))), metric)
         wanted = 4 * count

@@ -68,7 +68,12 @@ def _is_used(scenario: Scenario, path: KeyPath) -> bool:
         return not scenario.spec.verifier.checks
     if path[0] != "models" or any(map(scenario.is_agent, scenario.policies)):
         return True
-    return any(route.model.name == path[1] for route in _routes(scenario))
+    efforts = [route.effort for route in _routes(scenario) if route.model.name == path[1]]
+    can_change_effort = any(
+        each.escalation.model_fields_set or each.floor or each.ceiling or each.on_empty != "stop"
+        for each in scenario.spec.policies.values()
+    )
+    return bool(efforts) and (path[2] != "efforts" or path[3] in efforts or can_change_effort)
 
 
 def _routes(scenario: Scenario) -> list[Route]:

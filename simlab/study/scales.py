@@ -28,7 +28,9 @@ class Scale:
         """As a scenario would hold it."""
         amount = float(f"{number / self._unit:.10g}")
         plain = round(amount) if self.is_whole or amount.is_integer() else amount
-        return f"{self.prefix}{plain}{self.suffix}" if self.prefix or self.suffix else plain
+        if self.prefix:
+            return self.prefix + re.sub(r"(\.\d)$", r"\g<1>0", str(plain))  # Whole cents.
+        return f"{plain}{self.suffix}" if self.suffix else plain
 
     def label(self, number: float) -> str:
         return str(self.write(number))

@@ -10,11 +10,15 @@ from simlab.study.decision import Claim, Kind
 from simlab.study.effects import Effect, Flip, Outcome, change_against_best_rival
 from simlab.study.gaps import Cell
 from simlab.study.scales import Scale
-from simlab.study.words import listed, signed
+from simlab.study.words import listed
 
 _MOST_PLOTTED = 15
 _MOST_TO_MEASURE = 3
 _OUTCOMES = {"flips": "flips", "too_close": "too close", "holds": "holds"}
+
+
+def _roughly(change: float | None) -> str:
+    return formats.UNDEFINED if change is None else f"{round(change * 100):+,}%"
 
 
 @dataclass(frozen=True)
@@ -31,8 +35,8 @@ class SensitivityReport:
             [
                 each.setting,
                 f"{self._label(each, each.low)} to {self._label(each, each.high)}",
-                signed(each.change_at_low),
-                signed(each.change_at_high),
+                _roughly(each.change_at_low),
+                _roughly(each.change_at_high),
                 _OUTCOMES[each.outcome],
             ]
             for each in self.effects
@@ -40,7 +44,7 @@ class SensitivityReport:
         ]
         title = (
             f"{self.written.name}: {formats.size_of(self.written)}, seed {self.written.seed}."
-            f" {self._title} is {signed(self._change)} as written, and at each end of a range:"
+            f" {self._title} is {_roughly(self._change)} as written, and at each end of a range:"
         )
         table = formats.table(["input", "range", "at low", "at high", "decision"], rows)
         sections = [
@@ -89,8 +93,12 @@ class SensitivityReport:
             sentences.append(f"Worth measuring first: {listed(each.setting for each in worth)}.")
         elif movers := self._with("holds")[:_MOST_TO_MEASURE]:
             sentences.append(
-                "No one input needs measuring for this choice. The size of the gap depends most on"
-                f" {listed(each.setting for each in movers)}."
+                "The decision itself is unclear, so try more --tasks first."
+                if self._unclear()
+                else "No one input needs measuring for this choice."
+            )
+            sentences.append(
+                f"The gap in cost depends most on {listed(each.setting for each in movers)}."
             )
         return sentences
 
@@ -102,6 +110,11 @@ class SensitivityReport:
             " Several wrong guesses together can do more: mark them {between: [low, high]}, which"
             " also sets the range here, and use `simlab run`.",
         ]
+        if (fewest := min(each.tasks for each in self.effects)) < self.written.tasks:
+            lines.append(
+                f"Ends far from a flip were run on as few as {fewest:,} tasks, so their changes are"
+                " rough, and small ones may be noise."
+            )
         if self.written.unsure:
             lines.append("While one input moves, each `between` setting stays at its middle.")
         if self.written.spec.uncertainty:
@@ -111,7 +124,7 @@ class SensitivityReport:
                 "These routes were measured on different tasks, which may explain the gap."
             )
         if idle := self._with("no_effect"):
-            lines.append(f"Changed no result: {listed(each.setting for each in idle)}.")
+            lines.append(f"Changed nothing in these runs: {listed(each.setting for each in idle)}.")
         return lines
 
     @property

@@ -24,9 +24,13 @@ class Extreme:
     tasks: dict[Claim, int] = field(default_factory=dict)
     """How many it took to judge each claim."""
     moves: dict[Claim, float] = field(default_factory=dict)
-    """Of each gap, from where it is on the same tasks with nothing changed."""
+    """Of the gaps that it touches, from where they are on the same tasks with nothing changed."""
     broken: dict[Claim, Crossing | None] = field(default_factory=dict)
     """The first to break on cost, and on success. None where it was never clear that it held."""
+
+    def is_settled(self, claim: Claim, looks: int) -> bool:
+        gap = self.gaps[claim]
+        return claim not in self.moves or gap.sign() < 0 or gap.sign(looks) > 0
 
 
 class StressTest:
@@ -47,13 +51,11 @@ class StressTest:
             )
             for (extreme, claims), cell in zip(unsettled, cells, strict=True):
                 for claim in claims:
-                    gap, before = claim.gap(cell), claim.gap(baseline).value
-                    extreme.gaps[claim], extreme.tasks[claim] = gap, tasks
-                    extreme.moves[claim] = 0.0 if gap.value == before else gap.value - before
+                    self._record(extreme, claim, claim.gap(cell), claim.gap(baseline), tasks)
             unsettled = [
                 (extreme, unclear)
                 for extreme, claims in unsettled
-                if (unclear := [c for c in claims if not self._is_settled(extreme, c, looks)])
+                if (unclear := [c for c in claims if not extreme.is_settled(c, looks)])
             ]
         for extreme in extremes:
             self._note_what_broke(extreme, looks)
@@ -79,10 +81,14 @@ class StressTest:
             )
         } | {scenario.tasks: full}
 
-    def _is_settled(self, extreme: Extreme, claim: Claim, looks: int) -> bool:
-        gap = extreme.gaps[claim]
-        changed_no_run = not any(extreme.moves.values())
-        return gap.sign() < 0 or gap.sign(looks) > 0 or changed_no_run
+    def _record(self, extreme: Extreme, claim: Claim, gap: Gap, before: Gap, tasks: int) -> None:
+        extreme.tasks[claim] = tasks
+        if gap == before:  # As a price leaves success alone: the full baseline still stands.
+            extreme.gaps[claim] = self._gaps[claim]
+            extreme.moves.pop(claim, None)
+        else:
+            extreme.gaps[claim] = gap
+            extreme.moves[claim] = 0.0 if gap.value == before.value else gap.value - before.value
 
     def _variant(self, each: Input, at: float, tasks: int, claims: list[Claim]) -> Variant:
         named = {name for claim in claims for name in (claim.policy, claim.rival)}

@@ -70,6 +70,7 @@ def _about(line: Line) -> list[str]:
     else:
         turns = [_turn(line, before, after) for before, after in pairwise(leads)]
         sentences = turns or [_unbroken(line, leads[0].policy)]
+        sentences += [text for pair in pairwise(leads) for text in _third_parties(line, *pair)]
         for lead in leads:
             sentences += _ties(line, lead) if turns else []
             sentences += _success(line, lead.policy, lead.positions)
@@ -104,6 +105,24 @@ def _turn(line: Line, before: Lead, after: Lead) -> str:
     )
 
 
+def _third_parties(line: Line, before: Lead, after: Lead) -> list[str]:
+    """Too faint to lead, but they would make the break-even between those two beside the point."""
+    if (crossing := after.crossing) is None:
+        return []
+    near = (
+        cheapest(cell) for at, cell in line.cells.items() if crossing.start <= at <= crossing.end
+    )
+    others = dict.fromkeys(
+        name for name in near if name and name not in (before.policy, after.policy)
+    )
+    if not others:
+        return []
+    return [
+        f"Where {before.policy} gives way to {after.policy}, {listed(others, 'or')} may be cheaper"
+        " than both; more --tasks would tell."
+    ]
+
+
 def _unbroken(line: Line, policy: str) -> str:
     span = f"{line.axis.key} from {line.label(min(line.grid))} to {line.label(max(line.grid))}"
     level = {
@@ -117,10 +136,12 @@ def _unbroken(line: Line, policy: str) -> str:
             f"No break-even is shown for {span}: {policy} is nowhere clearly cheaper per success"
             f" than {rivals}, and nowhere clearly dearer."
         )
+    hinted = dict.fromkeys(best for at in level if (best := cheapest(line.grid[at])) != policy)
+    hint = f" There {listed(map(str, hinted), 'or')} looks cheaper; more --tasks would tell."
     return (
         f"No break-even is shown for {span}: {policy} is cheapest per success, except that at"
         f" {listed(line.label(at) for at in level if level[at])} it can't be told from {rivals}."
-    )
+    ) + hint * bool(hinted)
 
 
 def _ties(line: Line, lead: Lead) -> list[str]:

@@ -22,7 +22,7 @@ def inputs(scenario, **settings):
 
 def test_it_finds_how_wrong_each_guess_must_be():
     # A success costs 1 / 0.4 = 2.5 cents against 3: a flip at 1.2x, or at an accuracy of 1/3.
-    result = study(duel(1200, a=(0.4, 1), b=(1, 3)))
+    result = study(duel(800, a=(0.4, 1), b=(1, 3)))
     for setting, truth in [
         ("models.a.accuracy", 1 / 3),
         ("models.a.price", 1.2),
@@ -39,7 +39,7 @@ def test_it_finds_how_wrong_each_guess_must_be():
 
 
 def test_a_winner_can_flip_into_a_trade_off():
-    result = study(duel(600, a=(1, 1), b=(1, 10)))
+    result = study(duel(300, a=(1, 1), b=(1, 10)))
     (flip,) = result["models.a.accuracy"].flips
     assert flip.claim == "keeps_up"
     assert holds(flip.at, 0.98)
@@ -71,6 +71,7 @@ def test_it_finds_guesses_that_are_left_at_their_defaults_and_skips_unused_model
     assert found["verifier.false_reject"] == (0, 0, 0.2)
     assert found["workload.classes.survey.spawns.correlation"] == (0.1, 0.5, 0.9)
     assert found["models.small.efforts.low.accuracy"] == (0.2, 0.35, 0.5)
+    assert "models.small.efforts.high.accuracy" not in found
 
 
 def test_ranges_are_the_users_own_where_given_and_always_valid():
@@ -80,7 +81,7 @@ def test_ranges_are_the_users_own_where_given_and_always_valid():
 
 
 def test_a_fitted_profile_is_varied_by_its_totals():
-    scenario = duel(200, a=(1, 1), b=(1, 1))
+    scenario = duel(50, a=(1, 1), b=(1, 1))
     scenario["models"] = {
         "a": {"accuracy": 1, "attempt": {"cost": {"mean": "$0.10", "sigma": 0.1}}},
         "b": {"accuracy": 1, "attempt": {"cost": 0.15}, "correlation": {"task": 0.3}},

@@ -11,7 +11,7 @@ def sweep(scenario, vary, **options):
 
 def test_a_break_even_is_found_between_grid_points():
     # 1 / accuracy = 2.5 / 0.9. A straight line through the two cells would say about 46%.
-    result = sweep(duel(a=(0.5, 1), b=(0.9, 2.5)), {"models.a.accuracy": "15%,80%"})
+    result = sweep(duel(600, a=(0.5, 1), b=(0.9, 2.5)), {"models.a.accuracy": "15%,80%"})
     (found,) = result.break_evens
     assert (found.below, found.above) == ("b", "a")
     assert holds(found.at, 0.36)
@@ -22,7 +22,7 @@ def test_a_break_even_is_found_between_grid_points():
 
 
 def test_its_interval_covers_the_truth():
-    scenario, vary = duel(120, a=(0.5, 1), b=(1, 2.5)), {"models.a.accuracy": "15%,80%"}
+    scenario, vary = duel(80, a=(0.5, 1), b=(1, 2.5)), {"models.a.accuracy": "10%,90%"}
     found = [sweep(scenario, vary, seed=seed).break_evens for seed in range(20)]
     assert sum(len(each) == 1 and holds(each[0].at, 0.4) for each in found) >= 18
 
@@ -42,6 +42,8 @@ def test_a_policy_that_leads_only_between_grid_points_is_found():
     assert (first.below, first.above, second.above) == ("a", "b", "c")
     assert holds(first.at, 0.02)
     assert holds(second.at, 0.08)
+    faint = sweep(scenario, {"verifier.cost": "$0,$0.12"}, tasks=400)
+    assert "Where a gives way to c, b may be cheaper than both" in words(faint)
 
 
 def test_a_jump_lies_within_the_interval():
