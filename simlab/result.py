@@ -94,7 +94,7 @@ class Result(Analysis):
 
     def save(self, folder: str | os.PathLike[str], table_format: str = "parquet") -> None:
         """Write the per-run table (`parquet` or `csv`), summary, manifest and reports."""
-        reports = {"report.html": self.to_html(), "report.md": self.to_markdown()}
+        reports = {"report.html": self.to_html, "report.md": self.to_markdown}
         saved.save(Path(folder), self.scenario, self.runs, self.to_dict(), table_format, reports)
 
 

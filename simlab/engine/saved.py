@@ -2,14 +2,14 @@
 
 import os
 import platform
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from simlab.engine.batches import Runs
-from simlab.engine.files import as_json, has_mark, text_writer, write_files
+from simlab.engine.files import Writer, as_json, has_mark, text_writer, write_files
 from simlab.scenario.errors import ScenarioError
 from simlab.scenario.scenario import Scenario
 from simlab.version import VERSION, build_name
@@ -19,6 +19,7 @@ TABLE_FORMATS = ("parquet", "csv")
 REPORT_MARK = "<!-- simlab-report -->"
 _REPORTS = ("report.html", "report.md")
 _MARK = "simlab-result"
+_ROWS_AT_ONCE = 20_000
 _FILES = (
     "manifest.json",
     "summary.json",
@@ -84,20 +85,31 @@ def save(
     runs: Runs,
     summary: dict[str, Any],
     table_format: str,
-    texts: Mapping[str, str],
+    reports: Mapping[str, Callable[[], str]],
 ) -> None:
-    """`texts` are further files, by name: the reports."""
-    from simlab.engine.table import all_tables, write_csv  # Imports polars: 0.3 s.
+    """`reports` renders each report, by its file name."""
+    import polars  # Takes 0.3 s.
+
+    from simlab.engine import table
 
     refuse_unsafe_folder(folder, table_format)
-    tables = {f"{name}.{table_format}": table for name, table in all_tables(scenario, runs).items()}
-    writers = {
+    # Each is built only while it is written, the largest first, to keep the peak of memory low.
+    builders = {"attempts": table.attempt_table, "runs": table.run_table}
+    builders |= {"spawns": table.spawn_table} if runs.spawns else {}
+    tables = {f"{name}.{table_format}": build for name, build in builders.items()}
+
+    def write(name: str, path: Path) -> None:
+        if name in reports:
+            text_writer(reports[name]())(path)
+        elif table_format == "parquet":
+            tables[name](scenario, runs).write_parquet(path, row_group_size=_ROWS_AT_ONCE)
+        else:
+            with polars.Config(streaming_chunk_size=_ROWS_AT_ONCE):
+                table.write_csv(tables[name](scenario, runs), path)
+
+    writers: dict[str, Writer] = {
         "manifest.json": text_writer(as_json(manifest(scenario, list(tables)))),
         "summary.json": text_writer(as_json(summary)),
-        **{name: text_writer(text) for name, text in texts.items()},
+        **{name: partial(write, name) for name in (*tables, *reports)},
     }
-    for name, table in tables.items():
-        writers[name] = (
-            table.write_parquet if table_format == "parquet" else partial(write_csv, table)
-        )
     write_files(folder, writers, outdated=_own_files(folder))

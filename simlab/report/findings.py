@@ -28,7 +28,7 @@ def _of_curves(curves: Curves) -> Section:
     rows = [
         [name, *(with_interval(each, show) for each in line)] for name, line in curves.lines.items()
     ]
-    note = f"{curves.metric} at each value of {curves.setting}, with 95% intervals."
+    note = f"At each value of {curves.setting}, with 95% intervals."
     return Section(curves.title, [Table(["policy", *curves.labels], rows)], note)
 
 
@@ -43,10 +43,10 @@ def _of_tornado(tornado: Tornado) -> Section:
         ]
         for swing in tornado.swings
     ]
-    table = Table(["setting", "range", "at low", "at high", "flips"], rows, text_columns=2)
+    table = Table(["setting", "range", "at low", "at high", "clearly flips"], rows, text_columns=2)
     note = (
-        "The winner's cost per success against its best rival's, as each setting moves alone."
-        f" As written it is {signed_percent(tornado.baseline)}; below zero, the winner is cheaper."
+        "The leader's cost per success against its best rival's, as each setting moves alone."
+        f" As written it is {signed_percent(tornado.baseline)}; below zero, the leader is cheaper."
     )
     return Section(tornado.title, [table], note)
 
@@ -72,6 +72,6 @@ def _of_frontier(frontier: Frontier) -> Section:
     ]
     note = (
         "No candidate beats one on the frontier in cost, success and latency at once."
-        " These are the search's own estimates, which flatter those that were lucky."
+        " These are estimates without intervals, so small gaps may be noise."
     )
     return Section(frontier.title, [Table(["policy", "success", "per success", "p95"], rows)], note)

@@ -94,7 +94,7 @@ def test_a_failed_write_leaves_the_earlier_result(tmp_path, monkeypatch):
     simlab.run(world(), tasks=2).save(tmp_path)
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
 
-    def full_disk(*_):
+    def full_disk(*_, **__):
         raise OSError(28, "No space left on device")
 
     monkeypatch.setattr(pl.DataFrame, "write_parquet", full_disk)

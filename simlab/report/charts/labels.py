@@ -34,7 +34,9 @@ class _Box:
 @dataclass(frozen=True)
 class Label:
     text: str
-    centre: Spot
+    anchor: Spot
+    align: str
+    """Which end of the text is at the anchor."""
     leader: tuple[Spot, Spot]
     """From the point to the label's edge."""
 
@@ -65,8 +67,9 @@ def place(named: list[tuple[str, Spot]], points: list[Spot], size: Spot) -> list
                 continue
             leader = _along(spot, edge)
             if not any(step.meets(other) for step in leader for other in no_leader):
+                align, gap = ("left", 1) if edge[0] > spot[0] else ("right", -1)
                 labels.append(
-                    Label(text, (box.left + box.width / 2, box.top + _HEIGHT / 2), (spot, edge))
+                    Label(text, (edge[0] + gap, box.top + _HEIGHT / 2), align, (spot, edge))
                 )
                 taken += [box, *leader]
                 break

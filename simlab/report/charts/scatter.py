@@ -151,11 +151,11 @@ def _scatter(
                 f"y{suffix}": y.value(1 - pixel[1] / size[1]),
             }
 
-        longest = 44 if size[0] == vega.WIDE[0] else 22
+        longest = 56 if size[0] == vega.WIDE[0] else 22
         names = [(labels.shortened(each.name, longest), spot(each)) for each in named]
         placed = labels.place(names, [*map(spot, points)], size)
         leads = [at(each.leader[0]) | at(each.leader[1], "2") for each in placed]
-        texts = [at(each.centre) | {"text": each.text} for each in placed]
+        texts = [at(each.anchor) | {"text": each.text, "align": each.align} for each in placed]
         rings = [row | {"colour": palette.ORANGE} for row in rows(winners)]
         return [
             *behind,
@@ -169,7 +169,13 @@ def _scatter(
                 strokeWidth=1,
             ),
             layer("point", rings, size=240, strokeWidth=2.5, opacity=1),
-            layer("text", texts, fontSize=labels.FONT_SIZE, color=palette.INK),
+            layer(
+                "text",
+                texts,
+                fontSize=labels.FONT_SIZE,
+                color=palette.INK,
+                align={"expr": "datum.align"},
+            ),
         ]
 
     return vega.plot(

@@ -108,7 +108,7 @@ def tornado(figure: Tornado) -> Strips:
         ]
         label = f"{swing.setting}, {swing.low_label} to {swing.high_label}"
         rules = [(base, palette.INK), (at(0.0), palette.RED)]
-        rows.append(Strip(label, bars, "flips" if swing.flips else "holds", rules))
+        rows.append(Strip(label, bars, "flips" * swing.flips, rules))
     legend = [
         Key("low end", palette.SKY),
         Key("high end", palette.ORANGE),
