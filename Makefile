@@ -1,6 +1,6 @@
 # Each target installs what it needs into a virtual environment of its own, in this folder.
 PYTHON ?= python3
-SOURCES := pyproject.toml setup.py $(shell find simlab fakes scenarios -name '*.py' -o -name '*.yaml')
+SOURCES := pyproject.toml setup.py $(shell find simlab fakes scenarios -type f -not -name '*.pyc')
 
 .PHONY: demo install test lint clean
 

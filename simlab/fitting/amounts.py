@@ -10,7 +10,7 @@ from simlab.fitting.attempts import Attempts, Indices
 from simlab.fitting.coverage import Coverage
 from simlab.fitting.jackknife import Jackknife, ratio
 from simlab.fitting.outcomes import Outcomes
-from simlab.fitting.values import ENOUGH, Value, amount_value, rate_value
+from simlab.fitting.values import ENOUGH, Value, amount_value, log_of, rate_value
 from simlab.scenario.schema.values import MAX_SIGMA
 
 # The slope on difficulty, as a share of the spread. On SWE-bench it is about 0.4.
@@ -59,7 +59,7 @@ class AmountFit:
         if not self._values[rows].any():
             return None
         shape = self._shape(rows, coverage)
-        means, sizes = coverage.mean(self._values, self._jackknife, _log, np.exp)
+        means, sizes = coverage.mean(self._values, self._jackknife, lambda x, _: log_of(x), np.exp)
         growth = self._growth(rows, shape.slope[0])
         sums, counts = self._jackknife.by_class(rows, np.where(growth > 0, self._values, np.nan))
         is_indirect = coverage.after_failures | (np.isnan(means[0]) & (counts[0] > 0))
@@ -76,14 +76,15 @@ class AmountFit:
         values = []
         for at, unknown in enumerate(coverage.unknown):
             doubt = math.hypot(slope[0], shape.slope_error) / 2 if is_indirect[at] else 0.0
-            doubt = math.hypot(doubt, sigma[0] if sizes[at] == 1 else 0.0)
+            # A few values understate their own spread.
+            doubt = math.hypot(doubt, sigma[0] * min(1.0, 2 / max(sizes[at], 1)))
             mean = amount_value(means[:, at], sizes[at], self._jackknife, doubt)
             values.append(_bounded(Value(average), 1.0) if math.isnan(mean.value) else mean)
             values[-1] = _bounded(values[-1], unknown)
         tied = shape.size if shape.is_tied else 0
         return Amount(
             values,
-            amount_value(sigma, shape.size, self._jackknife),
+            amount_value(sigma, shape.size, self._jackknife, 1 / max(shape.size, 2)),
             amount_value(np.exp(slope), tied, self._jackknife, shape.slope_error),
             self._on_retry(coverage.later, np.where(is_indirect, np.nan, means), growth),
         )
@@ -156,7 +157,7 @@ class AmountFit:
             return variance
         below = ratio(total(rows, 1.0 * (shares <= median)), total(rows))
         log_median = math.log(median) - (below - below[0]) * math.sqrt(2 * math.pi * variance[0])
-        log_median -= np.log(ratio(total(rows, shares), total(rows)))
+        log_median -= log_of(ratio(total(rows, shares), total(rows)))
         trust = 1 / (1 + 2.25 / (len(rows) * variance[0] * _MISFIT**2))
         matched: Floats = variance + trust * (-2 * log_median - variance)
         return matched.clip(variance / 4)
@@ -169,10 +170,6 @@ class AmountFit:
         spent = self._jackknife.total(rows, self._values[rows])
         usual = np.nansum(self._jackknife.by_class(rows, growth)[0] * means, axis=1)
         return amount_value(ratio(spent, usual).clip(max=1000), len(rows), self._jackknife)
-
-
-def _log(means: Floats, _sizes: Floats) -> Floats:
-    return np.log(np.where(means > 0, means, np.nan))
 
 
 def _bounded(mean: Value, unknown: float) -> Value:

@@ -24,7 +24,7 @@ class Audit:
 
     def accuracy(self, pass_rate: Floats) -> Floats:
         skill = 1 - self.false_accept - self.false_reject
-        return (pass_rate - self.false_accept) / skill
+        return ratio(pass_rate - self.false_accept, skill)
 
 
 def audit(attempts: Attempts, jackknife: Jackknife) -> Audit:

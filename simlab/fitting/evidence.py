@@ -10,11 +10,15 @@ from simlab.analysis.intervals import Floats
 from simlab.fitting.attempts import Attempts, Indices
 
 
+def density(deviations: Floats) -> Floats:
+    """Of the standard normal. `scipy.stats` takes a second to import."""
+    return np.asarray(np.exp(-(deviations**2) / 2) / np.sqrt(2 * np.pi))
+
+
 def _normal_grid(reach: float, points: int) -> tuple[Floats, Floats]:
     """Evenly spaced, since a task that many models met has a narrow posterior."""
     nodes = np.linspace(-reach, reach, points)
-    weights = np.exp(-(nodes**2) / 2)
-    return nodes, weights / weights.sum()
+    return nodes, density(nodes) / density(nodes).sum()
 
 
 _TASK, _TASK_WEIGHTS = _normal_grid(4.5, 61)
@@ -69,7 +73,7 @@ class Evidence:
         gain = (self._if_right - self._if_wrong)[:, None, None]
         floor = np.minimum(self._if_right, self._if_wrong)[:, None, None]
         chance = floor + abs(gain) * ndtr(np.sign(gain) * self._margin) + 1e-200
-        self._slope = gain * np.exp(-(self._margin**2) / 2) / (chance * np.sqrt(2 * np.pi))
+        self._slope = gain * density(self._margin) / chance
         logs = self._kinds @ np.log(chance).reshape(len(chance), -1)
         of_record, self._given_task = _integrate(
             logs.reshape(-1, *chance.shape[1:]), _MODEL_WEIGHTS

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import ndtr, ndtri
-from scipy.stats import norm
 
 from simlab.analysis.intervals import Floats
 from simlab.fitting.attempts import Attempts, Indices, Mask
-from simlab.fitting.evidence import Evidence, Terms
+from simlab.fitting.evidence import Evidence, Terms, density
 from simlab.fitting.jackknife import Jackknife
 from simlab.fitting.values import Value
 from simlab.scenario.schema.correlation import CorrelationSpec
@@ -128,15 +127,15 @@ class LatentFit:
         task, rest, feedback, first = self._shares(point)
         by_model, by_attempt = by.model / (2 * terms.model), by.attempt / (2 * terms.attempt)
         by_task = by.task / (2 * terms.task) - rest * by_model - (1 - rest) * by_attempt
-        by_task *= norm.pdf(point[_TASK] + point[_OWN + evidence.model])
-        by_rate = by.threshold / norm.pdf(terms.threshold)
+        by_task *= density(point[_TASK] + point[_OWN + evidence.model])
+        by_rate = by.threshold / density(terms.threshold)
         shared = [
             by_task.sum(),
-            (by_model - by_attempt) @ (1 - task) * norm.pdf(point[_REST]),
-            by_rate @ (ndtr(-first) * (feedback > 0)) * norm.pdf(point[_FEEDBACK]),
+            (by_model - by_attempt) @ (1 - task) * density(point[_REST]),
+            by_rate @ (ndtr(-first) * (feedback > 0)) * density(point[_FEEDBACK]),
         ]
         own = np.bincount(evidence.model, by_task, self._cells.start - _OWN)
-        by_cell = by_rate * (1 - feedback) * norm.pdf(first)
+        by_cell = by_rate * (1 - feedback) * density(first)
         cells = np.bincount(evidence.cell, by_cell, len(point) - self._cells.start)
         return np.concatenate([shared, own, cells])
 

@@ -61,11 +61,12 @@ class Outcomes:
         """By model, tasks that another model met too; and tasks that one model met twice."""
         attempts, models = self._attempts, len(self._attempts.models)
         pair = attempts.task[rows] * models + attempts.model_of_route[attempts.route[rows]]
-        _, tries = np.unique(pair, return_counts=True)
+        tried, tries = np.unique(pair, return_counts=True)
+        repeated = len(np.unique(tried[tries > 1] // models))
         # Where a route only ever follows failures, its accuracy and the correlation are one.
         pairs = np.unique(pair[~self._after_failures[attempts.cell[rows]]])
         is_shared = np.bincount(pairs // models)[pairs // models] > 1
-        return np.bincount(pairs[is_shared] % models, minlength=models), int((tries > 1).sum())
+        return np.bincount(pairs[is_shared] % models, minlength=models), repeated
 
     def _accuracies(self, route: int, coverage: Coverage, rates: Floats) -> list[Value]:
         """By class."""

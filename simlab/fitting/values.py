@@ -34,6 +34,10 @@ def probit(rate: Floats, size: Floats | float) -> Floats:
     return np.asarray(ndtri(np.clip(rate, least, 1 - least)))
 
 
+def log_of(amounts: Floats) -> Floats:
+    return np.log(np.where(amounts > 0, amounts, np.nan))
+
+
 def rate_value(rates: Floats, size: float, jackknife: Jackknife) -> Value:
     least = 0.25 / size
     is_extreme = not least < rates[0] < 1 - least
@@ -47,5 +51,4 @@ def rate_value(rates: Floats, size: float, jackknife: Jackknife) -> Value:
 
 
 def amount_value(amounts: Floats, size: float, jackknife: Jackknife, own: float = 0.0) -> Value:
-    logs = np.log(np.where(amounts > 0, amounts, np.nan))
-    return Value(float(amounts[0]), int(size), False, jackknife.deviations(logs), own)
+    return Value(float(amounts[0]), int(size), False, jackknife.deviations(log_of(amounts)), own)

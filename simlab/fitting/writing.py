@@ -83,10 +83,10 @@ def _values(node: Any, path: KeyPath) -> Iterator[tuple[KeyPath, Value]]:
 
 def _lines(key: str, node: Any, indent: str) -> Iterator[str]:
     start = f"{indent}{as_flow(key)}:"
-    values = {str(path[-1]): value for path, value in _values(node, (key,))}
     items = node.values() if isinstance(node, dict) else node if isinstance(node, list) else []
     is_flat = not any(isinstance(item, dict) for item in items)
-    line = f"{start} {as_flow(plain_settings(node))}"
+    values = {str(path[-1]): value for path, value in _values(node, (key,))} if is_flat else {}
+    line = f"{start} {as_flow(plain_settings(node))}" if is_flat else ""
     is_one_sample = "mean" in values or len(values) < 2
     if not items or (is_flat and is_one_sample and len(line) <= WIDTH):
         yield line + (f"  # {_basis(values)}" if values else "")

@@ -1,0 +1,101 @@
+"""Logs in which the plain averages mislead, and the uncertainty of small ones."""
+
+import math
+
+import polars as pl
+import pytest
+from known_world import ACCURACY, MEAN_COST, every_try, fitted, simulated, spec_of, until_success
+
+BOTH = {"cheap": "cheap", "strong": "strong"}
+IS_ROUTED = (pl.col("hardness") > 0) == (pl.col("model") == "strong")
+
+
+def accuracies(fit):
+    return {name: model.accuracy["default"] for name, model in spec_of(fit).models.items()}
+
+
+def test_a_routed_log_gives_a_range_and_no_verdict():
+    fit = fitted(every_try(4000).filter(IS_ROUTED))
+    assert accuracies(fit)["cheap"] > accuracies(fit)["strong"] + 0.1
+    capped = {"route": "cheap", "limits": {"cost": 0.05}}
+    result = simulated(fit, 500, exact=False, capped=capped, **BOTH)
+    pair = result.comparison("cheap", "strong")
+    assert (pair.verdict, pair.success_direction, result.winner) == (
+        "inconclusive",
+        "unknown",
+        None,
+    )
+    assert pair.success_rate_difference.low < -0.2 < pair.success_rate_difference.high
+    assert not result.comparison("cheap", "capped").is_confounded
+    assert "picked at random, on both cheap and strong" in " ".join(str(result).split())
+
+
+def test_a_small_paired_rerun_settles_a_routed_log():
+    fit = fitted(every_try(8000).filter(IS_ROUTED | (pl.col("task") < 1000)))
+    assert accuracies(fit) == pytest.approx(ACCURACY, abs=0.035)
+    costs = {name: m.attempt.cost.mean["default"] for name, m in spec_of(fit).models.items()}
+    assert costs == pytest.approx(MEAN_COST, rel=0.08)
+    assert not fit.profile.unmatched
+
+
+def test_random_assignment_is_taken_at_its_word():
+    log = every_try(3000).filter((pl.col("task") % 2 == 0) == (pl.col("model") == "strong"))
+    result = simulated(fitted(log, assignment="random"), 1000, exact=False, **BOTH)
+    assert result.comparison("cheap", "strong").verdict == "trade_off"
+
+
+@pytest.mark.parametrize("is_numbered", [True, False])
+def test_a_model_seen_only_after_failures_is_not_taken_for_a_weak_one(is_numbered):
+    log = until_success(every_try(5000))
+    assert log.filter(model="strong")["success"].mean() < 0.65
+    fit = fitted(log) if is_numbered else fitted(log.drop("attempt"), columns={"attempt": ""})
+    result = simulated(fit, 2000, False, strong="strong", cascade={"ladder": ["cheap", "strong"]})
+    alone, cascade = (result[name]["success_rate"] for name in ("strong", "cascade"))
+    assert alone.low < ACCURACY["strong"] < alone.high
+    assert alone.value == pytest.approx(ACCURACY["strong"], abs=0.05)
+    assert cascade.value == pytest.approx(log["success"].sum() / 5000, abs=0.025)
+    assert cascade.high - cascade.low < (alone.high - alone.low) / 2
+
+
+def test_more_runs_dont_make_a_small_log_precise():
+    log = every_try(50).filter(model="cheap")
+    rate = simulated(fitted(log), 20_000, exact=False, p="cheap")["p"]["success_rate"]
+    binomial = 2 * 1.96 * math.sqrt(rate.value * (1 - rate.value) / 50)
+    assert rate.high - rate.low == pytest.approx(binomial, rel=0.15)
+
+
+def test_stated_errors_match_the_scatter_between_logs():
+    """Standardised errors over independent logs should have a mean square of 1."""
+    squares = []
+    for seed in range(30):
+        settings = fitted(every_try(120, seed=seed)).profile.settings
+        for name, mean in MEAN_COST.items():
+            cost = settings["models"][name]["attempt"]["cost"]["mean"]
+            squares.append(math.log(cost.value / mean) ** 2 / (cost.deviations**2).sum())
+    assert 0.6 < sum(squares) / len(squares) < 1.6
+
+
+def test_a_model_with_no_cost_is_left_out_rather_than_free():
+    unknown = pl.when(pl.col("model") == "cheap").then("cost_usd")
+    fit = fitted(every_try(100).with_columns(cost_usd=unknown))
+    assert list(fit.settings["models"]) == ["cheap"]
+    assert any("Left out" in gap and "strong" in gap for gap in fit.gaps)
+
+
+def test_a_log_without_outcomes_makes_accuracy_an_unsure_setting():
+    fit = fitted(every_try(100).drop("success"))
+    assert "between" in fit.settings["models"]["cheap"]["accuracy"]
+    assert any("--outcomes" in gap for gap in fit.gaps)
+
+
+def test_added_efforts_are_unsure_and_leave_the_logged_one_the_default():
+    log = every_try(2000).filter(model="cheap")
+    fit = fitted(log, add_efforts="LOW, high")
+    result = simulated(fit, 3000, logged="cheap", high="cheap@high", low="cheap@low")
+    rates, costs = (
+        [result[name][metric].value for name in ("low", "logged", "high")]
+        for metric in ("success_rate", "cost_per_run")
+    )
+    logged = log["success"].mean()
+    assert rates == pytest.approx([logged - 0.085, logged, logged + 0.085], abs=0.03)
+    assert [cost / costs[1] for cost in costs] == pytest.approx([1 / 1.77, 1, 1.8], rel=0.07)
