@@ -13,7 +13,7 @@ import argparse
 import copy
 import pickle
 import time
-from itertools import product
+from itertools import combinations, product, starmap
 from pathlib import Path
 
 import numpy as np
@@ -56,6 +56,17 @@ DESK = {
     "verifier": {"false_reject": 0.05, "false_accept": 0.1, "cost": 0.002},
     "policies": {"first": {"route": "frontier@low", "limits": {"attempts": 2}}},
 }
+JUDGED = {
+    "include": ["coding-models", "llm-judge"],
+    "workload": {
+        "classes": {
+            "reword": {"share": 0.55, "difficulty": -1.5, "prompt_tokens": 1500},
+            "summarise": {"share": 0.35, "difficulty": -0.5, "prompt_tokens": 20000},
+            "advise": {"share": 0.1, "difficulty": 0.6, "prompt_tokens": 6000},
+        }
+    },
+    "policies": {"first": {"route": "mid@high"}},
+}
 # The scenario, the space, and the number of tasks behind the truth.
 SPACES = {
     "coding": (
@@ -67,6 +78,18 @@ SPACES = {
         DESK,
         per_class(DESK_CLASSES, [*MODELS[::2], ladder(*MODELS[::2]), ladder(*MODELS[1::2])])
         | {"limits.attempts": [2, 3], "retry": ["continue", "restart"]},
+        200_000,
+    ),
+    "judged": (
+        JUDGED,
+        per_class(
+            JUDGED["workload"]["classes"],
+            [
+                *MODELS,
+                *starmap(ladder, combinations(MODELS[::2], 2)),
+                *starmap(ladder, combinations(MODELS[1:], 4)),
+            ][:13],
+        ),
         200_000,
     ),
     "ladders": (
@@ -189,6 +212,7 @@ def benchmark(name, seeds, cache):
         candidates, table, first = truth(scenario, space, tasks)
         if kept:
             kept.write_bytes(pickle.dumps((candidates, table, first)))
+    table = np.concatenate([table, first[None]])  # Keeping the first policy is always a choice.
     ratio, gain = figures_of(table, first)
     best = ratio[gain >= 0].min()
     is_good = (ratio <= NEAR * best) & (gain >= -SUCCESS_TOLERANCE)
@@ -205,6 +229,7 @@ def benchmark(name, seeds, cache):
         seconds.append(time.perf_counter() - started)
         runs.append(found.search_runs + sum(p.runs for p in found.confirmation.policies.values()))
         at = next((at for at, each in enumerate(candidates) if holds(found.policy, each)), None)
+        at = -1 if found.outcome == "first_is_best" else at
         hits += at is not None and is_good[at]
         place = (
             "hopeless"

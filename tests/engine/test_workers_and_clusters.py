@@ -74,21 +74,21 @@ class LocalDask:
             time.sleep(0.05)
         self.address = json.loads(found_in.read_text())["address"]
 
-    def add_workers(self, count, **environment):
+    def add_workers(self, count):
         from distributed import Client
 
         with Client(self.address, set_as_default=False) as client:
             wanted = len(client.nthreads()) + count
             for _ in range(count):
-                self._start("worker", self.address, "--no-nanny", "--nthreads", "2", **environment)
+                self._start("worker", self.address, "--no-nanny", "--nthreads", "2")
             client.wait_for_workers(wanted, timeout=120)
 
-    def _start(self, *words, **environment):
+    def _start(self, *words):
         on_loopback = "--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"
         process = subprocess.Popen(
             [sys.executable, "-m", "dask", *words, *on_loopback],
             cwd=self._folder,
-            env=os.environ | {"DASK_TEMPORARY_DIRECTORY": str(self._folder)} | environment,
+            env=os.environ | {"DASK_TEMPORARY_DIRECTORY": str(self._folder)},
             stderr=subprocess.DEVNULL,
         )
         self._stack.callback(process.wait)
@@ -108,6 +108,10 @@ def test_a_cluster_from_its_start_to_its_end(tmp_path, monkeypatch):
 
         dask.add_workers(2)
         assert_survives_a_kill(tmp_path, cluster=dask.address)
+
+        small = {"source": world({"accuracy": 0.6}), "runs": 1000, "tasks": 20}
+        alone = simlab.optimize(**small, workers=1)
+        assert simlab.optimize(**small, cluster=dask.address).to_dict() == alone.to_dict()
 
         with monkeypatch.context() as patch:
             patch.setattr(cluster, "VERSION", "0.0.0")

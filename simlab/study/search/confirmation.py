@@ -47,7 +47,7 @@ def scenario_for(scenario: Scenario, winners: dict[str, Data], tasks: int) -> Sc
     settings: Data = {"seed": stable_key(scenario.seed, "confirm") % 10**9, "trials": 1}
     if scenario.shares_capacity:
         # Longer replications would be another workload.
-        count = min(10_000, math.ceil(tasks / indivisible_runs(scenario)))
+        count = min(10_000, max(2, math.ceil(tasks / indivisible_runs(scenario))))
         settings["workload.arrivals.replications"] = count
         tasks = count * indivisible_runs(scenario)
     settings["workload.tasks"] = tasks

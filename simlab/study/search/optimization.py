@@ -26,15 +26,16 @@ from simlab.study.search.strata import Pool
 
 _PILOT_RUNS = 300
 _FEWEST_RUNS = 1000
-_FEWEST_BY_DEFAULT = 20_000
+_FEWEST_A_POINT = 100
+_DEFAULT_RUNS = (20_000, 600_000)
 # By default a search does about the same work on any scenario, counted in model calls.
-_WORK = 5_000_000
+_WORK = 5_500_000
 _WORK_A_RUN = 4
 _WORK_ON_SIMPY = 4
 # Shares of the search's runs.
 _POOL = 1 / 4
 _A_POINT_ON_THE_FRONTIER = 1 / 200
-_A_CONFIRMED_POLICY = 1 / 12
+_A_CONFIRMED_POLICY = 1 / 10
 
 
 def optimize(
@@ -80,8 +81,7 @@ def optimize(
         scattered = np.random.default_rng(0).choice(_FEWEST_RUNS * count, count, replace=False)
         (pilot,) = simulator.run([(base.policy(FIRST), scattered)])
         budget = budget or _default_budget(alone, given or base, pilot)
-        confirming = confirming or confirmation.size(alone, int(budget * _A_CONFIRMED_POLICY))
-        total = budget + 2 * confirming
+        total = budget + 2 * (confirming or int(budget * _A_CONFIRMED_POLICY))
         pool = Pool(alone, base, int(budget * _POOL))
         routes, notes = usable_routes(scenario, first, goal) if given is None else ([], [])
         searched = given or derive_space(scenario, first, routes, simulator, pool, pilot, budget)
@@ -91,7 +91,8 @@ def optimize(
 
         winner = FIRST if searched.policy(finish.winner) == base.policy(FIRST) else finish.winner
         name = first if winner == FIRST else _unused_name(scenario)
-        count = max(2, int(budget * _A_POINT_ON_THE_FRONTIER) // simulator.unit_size)
+        each = max(_FEWEST_A_POINT, int(budget * _A_POINT_ON_THE_FRONTIER))
+        count = max(2, each // simulator.unit_size)
         fresh = np.random.default_rng(0).choice(pool.size + count, count, replace=False)
         named = {FIRST: first, winner: name}
         if finish.close_call is not None:
@@ -105,6 +106,9 @@ def optimize(
         total = simulator.runs + of
         report(simulator.runs + done)
 
+    # A search that ended early saw clear differences, which fewer tasks confirm.
+    affordable = int(max(simulator.runs, budget / 3) * _A_CONFIRMED_POLICY)
+    confirming = confirming or confirmation.size(alone, int(float(f"{affordable:.2g}")))
     winners = {} if winner == FIRST else {name: searched.policy(winner)}
     result = run(
         confirmation.scenario_for(alone, winners, confirming),
@@ -158,7 +162,7 @@ def _default_budget(scenario: Scenario, space: Space, pilot: Floats) -> int:
     plans = plan_policies(scenario, [space.policy(FIRST), space.policy(last_choices)])
     work = float(pilot[..., CALLS].mean()) + _WORK_A_RUN
     work *= _WORK_ON_SIMPY if any(plan.is_concurrent for plan in plans) else 1
-    return max(_FEWEST_BY_DEFAULT, int(float(f"{_WORK / work:.2g}")))
+    return int(np.clip(float(f"{_WORK / work:.2g}"), *_DEFAULT_RUNS))
 
 
 def _unused_name(scenario: Scenario) -> str:

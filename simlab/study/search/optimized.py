@@ -60,7 +60,13 @@ class Optimization:
         return (
             _templates()
             .get_template("notebook.html.jinja")
-            .render(scenario=self.scenario, size="optimize", leading=blocks, details=details[2:])
+            .render(
+                scenario=self.scenario,
+                size="optimize",
+                alarm="",
+                leading=blocks,
+                details=details[2:],
+            )
         )
 
     def to_yaml(self) -> str:

@@ -1,5 +1,6 @@
 """Successive halving: double the runs of the candidates that still have a chance."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -55,21 +56,24 @@ def _start_runs(evidence: Evidence) -> float:
 def _race(evidence: Evidence, entrants: Iterable[Arm], budget: int) -> Finish:
     simulator, first = evidence.simulator, evidence.arms_of(FIRST)
     end, level = simulator.runs + budget, _first_level(evidence)
-    rounds_left = max(0, (budget // (_FINALISTS * level * simulator.unit_size)).bit_length() - 1)
+    rounds_left = max(1, budget // (_FINALISTS * level * simulator.unit_size)).bit_length() - 1
     arms = list(dict.fromkeys([*first, *entrants]))
     ranking: list[Pick] = []
     while True:
         evidence.gather(arms, level)
         standings = Standings(evidence, arms, level)
-        contenders = standings.contenders()
+        contenders = standings.contenders(_hopeless_doubt(0.5 ** max(1, rounds_left)))
         ranking = list(dict.fromkeys([*contenders, *ranking]))
-        level, allowance = 2 * level, (end - simulator.runs) / max(1, rounds_left)
-        arms = sorted(_affordable(evidence, [FIRST, *contenders], level, allowance, at_least=3))
-        # Rounds beyond those planned spend what dropped candidates have saved.
-        runs = sum(evidence.runs_lacking(arm, level) for arm in arms)
-        if standings.is_settled(contenders) or (rounds_left <= 0 and not 0 < runs <= allowance):
+        if rounds_left == 0 or standings.is_settled(contenders):
             return Finish(*standings.leader(LIKELY), standings.close_call(), ranking)
+        level, allowance = 2 * level, (end - simulator.runs) / rounds_left
+        arms = sorted(_affordable(evidence, [FIRST, *contenders], level, allowance, at_least=3))
         rounds_left -= 1
+
+
+def _hopeless_doubt(share_seen: float) -> float:
+    """Beyond it, with this share of its runs made, a candidate has under 1 chance in 160."""
+    return 2.5 * math.sqrt(1 - share_seen) - LIKELY * math.sqrt(share_seen)
 
 
 def _affordable(

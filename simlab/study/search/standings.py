@@ -12,7 +12,7 @@ from simlab.study.search.simulator import Ints
 from simlab.study.search.space import FIRST, Pick
 
 # In standard errors.
-SURE = 3.0  # To drop a candidate, or to drop others for it.
+SURE = 3.0  # By which a policy must meet the constraints before others are dropped for it.
 LIKELY = 1.25  # By which a winner must meet each constraint.
 
 _WORTHWHILE = 0.004  # A smaller saving isn't chased.
@@ -62,8 +62,11 @@ class Standings:
         bold, safe = self._cost_per_success(rows)
         return self._pick(rows[0]) if bold < (1 - _WORTH_A_MENTION) * safe else None
 
-    def contenders(self) -> list[Pick]:
-        """The most promising first, with the strata taking turns to name an arm."""
+    def contenders(self, most_doubt: float) -> list[Pick]:
+        """The most promising first, with the strata taking turns to name an arm.
+
+        A policy's doubt is how many errors it is from being both cheaper and within the limits.
+        """
         sure = self._leading_row(SURE)
         ratio = float(self._cost_per_success(sure[None])[0])
         ratio = ratio if np.isfinite(ratio) else 0.0
@@ -81,11 +84,11 @@ class Standings:
                 np.maximum(of_cost, self._doubt_of_limits(rows)) + np.tanh(of_cost / 4) / 20
             )
 
-        queues = self._queues(doubt_of_all, SURE)
+        queues = self._queues(doubt_of_all, most_doubt)
         if self._shortfall(sure[None], SURE)[0] > 0:
             # Nothing is sure to meet the constraints, so cost is no reason to drop a candidate.
             least = max(0.0, float(self._doubt_of_limits(sure[None])[0]))
-            queues += self._queues(self._doubt_of_limits, least + SURE)
+            queues += self._queues(self._doubt_of_limits, least + most_doubt)
         in_turn = (row for turn in zip_longest(*queues) for row in turn if row is not None)
         return list(dict.fromkeys(map(self._pick, (self._leading_row(LIKELY), sure, *in_turn))))
 

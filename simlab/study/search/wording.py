@@ -69,10 +69,14 @@ def conclusion(found: "Optimization") -> list[str]:
     paired = verdict(result)[1:] if found.name != found.first else []
     broken = listed(result[found.name].violations)
     alarm = [f"{found.name} broke {broken}, which the search doesn't weigh."] if broken else []
-    constraints = [_constraint(each, found.first) for each in found.constraints]
+    constraints = [
+        _constraint(each, found.first)
+        for each in found.constraints
+        if paired or each.metric != "success_rate_difference"
+    ]
     close_calls = [
-        f"One at about {usd(point.cost_per_success)} per success was too near a constraint to call;"
-        " it is marked on the frontier. More --runs may settle it, or a looser limit admit it."
+        f"A policy at about {usd(point.cost_per_success)} per success was too near a constraint to"
+        " call; see the frontier. More --runs may settle it, or a looser limit admit it."
         for point in found.frontier
         if point.label.startswith(CLOSE_CALL)
     ]

@@ -67,7 +67,7 @@ def truth(routes, attempts):
     return cost / success, success
 
 
-def test_it_lands_within_2_percent_of_the_best_of_2592_policies_on_3_runs_each():
+def test_it_lands_within_2_percent_of_the_best_of_2592_policies_on_4_runs_each():
     floor = 0.865
     every = [truth(*each) for each in product(product(PRICES, repeat=4), (1, 2))]
     best = min(cost for cost, success in every if success >= floor)
@@ -80,7 +80,7 @@ def test_it_lands_within_2_percent_of_the_best_of_2592_policies_on_3_runs_each()
         routes = [found.policy["route"]["by_class"][name] for name in SHARES]
         cost, success = truth(routes, found.policy["limits"]["attempts"])
         hits += cost <= 1.02 * best and success >= floor
-        assert found.search_runs <= 3.1 * len(every)
+        assert found.search_runs <= 4 * len(every)
     assert hits >= 9
 
 
