@@ -163,17 +163,19 @@ class SensitivityReport:
 
     def _decision(self) -> str:
         policy, last = self._policy, self.claims[-1]
+        # `simlab run` allows for the unsure settings, and may well name no winner.
+        basis = "With unsure settings at their middles" if self.written.is_probed else "As written"
         if self.baseline["winner"] == policy:
-            return f"{policy} is the best policy as written."
+            return f"{basis}, {policy} is the best policy."
         if level := self._unclear("is_cheaper"):
-            cost = f"{policy} and {listed(level)} are level on cost per success"
+            cost = f"{listed([policy, *level])} are level on cost per success"
         else:
             cost = f"{policy} is cheapest per success"
         if last.kind == "gives_up_success":
-            return f"As written, {cost}, and {last.rival} succeeds more often than {policy}."
+            return f"{basis}, {cost}, and {last.rival} succeeds more often than {policy}."
         if ahead := self._unclear("keeps_up"):
-            return f"As written, {cost}, and {listed(ahead, 'or')} may succeed more often."
-        return f"As written, {cost}."
+            return f"{basis}, {cost}, and {listed(ahead, 'or')} may succeed more often."
+        return f"{basis}, {cost}."
 
     def _flip(self, effect: Effect, flip: Flip) -> str:
         policy, points = self._policy, f"{self.baseline['margin'] * 100:g} points"
@@ -182,13 +184,12 @@ class SensitivityReport:
             "keeps_up": f"{flip.rival} succeeds more often than {policy}, by over {points}",
             "gives_up_success": f"{policy} succeeds more often than {flip.rival}",
         }[flip.claim]
-        guess = "your figure" if effect.is_multiple else self._label(effect, effect.guess)
+        times = " your figure" if effect.is_multiple else ""
+        now = "" if effect.is_multiple else f" (now {self._label(effect, effect.guess)})"
         if flip.at.value is None:
             end = self._label(effect, flip.towards)
-            return f"If {effect.setting} is {end}, not {guess}, {result}."
+            return f"If {effect.setting}{now} is {end}{times}, {result}."
         value, low, high = (self._label(effect, at) for at in vars(flip.at).values())
         side = "above" if flip.towards > effect.guess else "below"
-        return (
-            f"If {effect.setting} is {side} {value}{' ' if effect.is_multiple else ', not '}{guess}"
-            f" (95% interval {low} to {high}), {result}."
-        )
+        where = f"{side} {value}{times} (95% interval {low} to {high})"
+        return f"If {effect.setting}{now} is {where}, {result}."

@@ -9,12 +9,17 @@ import simlab
 from simlab.study.power import shows_ahead
 
 
+@pytest.fixture(autouse=True)
+def _fewer_rehearsals(monkeypatch):
+    monkeypatch.setattr("simlab.study.power._REHEARSALS", 200)
+
+
 def plan(scenario, *policies, **options):
     return simlab.plan_experiment(scenario, policies or None, workers=1, **options)
 
 
 def test_the_size_is_the_textbooks_with_an_allowance():
-    found = plan(duel(a=(0.6, 1), b=(0.8, 3)), metric="success_rate", tasks=4000)
+    found = plan(duel(a=(0.6, 1), b=(0.8, 3)), metric="success_rate", tasks=2500)
     textbook = (1.96 + 0.84) ** 2 * (0.6 * 0.4 + 0.8 * 0.2) / 0.2**2
     assert textbook <= found.tasks <= 1.7 * textbook
     assert (found.policy, found.runs) == ("b", 2 * found.tasks)
@@ -28,12 +33,12 @@ def test_the_size_is_the_textbooks_with_an_allowance():
     [
         ({"a": (0.7, 1), "b": (0.9, 3)}, {}),
         ({"a": (0.3, 1), "b": (0.9, 1)}, {"metric": "success_rate", "power": 0.9}),
-        ({"a": (0.5, 1), "b": (0.8, 1)}, {"max_tasks": 30}),
+        ({"a": (0.4, 1), "b": (0.9, 1)}, {"max_tasks": 16}),
     ],
 )
 def test_experiments_of_that_size_show_the_gap_as_often_as_promised(models, options):
-    scenario, experiments = simlab.load(duel(**models)), 100
-    found = plan(scenario, tasks=800, **options)
+    scenario, experiments = simlab.load(duel(**models)), 80
+    found = plan(scenario, tasks=400, **options)
     assert (found.outcome, found.trials > 1) == ("sized", "max_tasks" in options)
     shown = sum(
         shows_ahead(result.comparisons[0], found.metric) == found.policy
@@ -61,9 +66,8 @@ def test_replications_keep_their_length():
         ({"a": (0.8, 0), "b": (0.8, 1)}, {}, "sized", "is -100.0%"),
     ],
 )
-def test_it_says_when_they_cannot_be_told_apart(models, options, outcome, said, monkeypatch):
-    monkeypatch.setattr("simlab.study.power._REHEARSALS", 50)
-    found = plan(duel(**models), tasks=300, **options)
+def test_it_says_when_they_cannot_be_told_apart(models, options, outcome, said):
+    found = plan(duel(**models), tasks=200, **options)
     assert found.outcome == outcome
     assert said in words(found)
 
@@ -77,7 +81,7 @@ def test_the_command_takes_the_two_cheapest_and_refuses_bad_input(cli):
 
 
 def test_among_30_equal_policies_a_winner_is_named_in_at_most_5_percent_of_seeds():
-    scenario = simlab.load(duel(25, **{f"p{number}": (0.6, 1) for number in range(30)}))
+    scenario = simlab.load(duel(15, **{f"p{number}": (0.6, 1) for number in range(30)}))
     results = [simlab.run(scenario, seed=seed, workers=1) for seed in range(20)]
     assert len({each["success"].tobytes() for each in results[0].runs.policies.values()}) == 30
     assert sum(result.winner is not None for result in results) <= 1

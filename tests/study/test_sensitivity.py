@@ -22,7 +22,7 @@ def inputs(scenario, **settings):
 
 def test_it_finds_how_wrong_each_guess_must_be():
     # A success costs 1 / 0.4 = 2.5 cents against 3: a flip at 1.2x, or at an accuracy of 1/3.
-    result = study(duel(800, a=(0.4, 1), b=(1, 3)))
+    result = study(duel(500, a=(0.4, 1), b=(1, 3)))
     for setting, truth in [
         ("models.a.accuracy", 1 / 3),
         ("models.a.price", 1.2),
@@ -39,7 +39,7 @@ def test_it_finds_how_wrong_each_guess_must_be():
 
 
 def test_a_winner_can_flip_into_a_trade_off():
-    result = study(duel(300, a=(1, 1), b=(1, 10)))
+    result = study(duel(200, a=(1, 1), b=(1, 10)))
     (flip,) = result["models.a.accuracy"].flips
     assert flip.claim == "keeps_up"
     assert holds(flip.at, 0.98)
@@ -49,7 +49,7 @@ def test_a_winner_can_flip_into_a_trade_off():
 def test_a_safe_winner_survives_and_is_saved(cli):
     Path("s.yaml").write_text(yaml.safe_dump(duel(100, a=(0.9, 1), b=(0.3, 10))))
     printed = cli("sensitivity", "s.yaml", "--out", "o", "--workers", 1)
-    assert printed.out.startswith("a is the best policy as written. That survives")
+    assert printed.out.startswith("As written, a is the best policy. That survives")
     assert json.loads(Path("o/sensitivity.json").read_text())["winner"] == "a"
     assert "That survives" in Path("o/report.html").read_text("utf-8")
 

@@ -36,14 +36,25 @@ def test_noise_is_not_a_crossing():
 
 
 def test_a_policy_that_leads_only_between_grid_points_is_found():
-    # With a check at x cents: a costs (1 + x) / 0.25, b (4 + x) / 0.5, and c 16 + x.
-    scenario = duel(1500, a=(0.25, 1), b=(0.5, 4), c=(1, 16))
-    first, second = sweep(scenario, {"verifier.cost": "$0,$0.12"}).break_evens
+    # With a check at x cents: a costs (1 + x) / 0.25, b (3 + x) / 0.5, and c 16 + x.
+    scenario = duel(500, a=(0.25, 1), b=(0.5, 3), c=(1, 16))
+    first, second = sweep(scenario, {"verifier.cost": "$0,$0.20"}).break_evens
     assert (first.below, first.above, second.above) == ("a", "b", "c")
-    assert holds(first.at, 0.02)
-    assert holds(second.at, 0.08)
-    faint = sweep(scenario, {"verifier.cost": "$0,$0.12"}, tasks=400)
-    assert "Where a gives way to c, b may be cheaper than both" in words(faint)
+    assert holds(first.at, 0.01)
+    assert holds(second.at, 0.10)
+
+
+def test_one_that_only_may_lead_there_is_named():
+    scenario = duel(200, a=(0.25, 1), b=(0.5, 5), c=(1, 16))
+    result = sweep(scenario, {"verifier.cost": "$0,$0.20"})
+    assert "Where a gives way to c, b may be cheaper than both" in words(result)
+
+
+def test_routes_measured_on_different_tasks_have_no_break_even():
+    scenario = duel(50, a=(1, 1), b=(1, 2)) | {"uncertainty": {"log": {"unmatched": ["a"]}}}
+    vary = {"models.a.price.output": "5,45"}
+    assert not sweep(scenario, vary).break_evens
+    assert sweep(scenario | {"uncertainty": "off"}, vary).break_evens
 
 
 def test_a_jump_lies_within_the_interval():
