@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from simlab.analysis.blind_spots import is_confounded, unmeasured_metrics
-from simlab.analysis.compare import Comparison, compare_all, regret
+from simlab.analysis.compare import Comparison, compare_all, regret, winner_of
 from simlab.analysis.metrics import Sample
 from simlab.analysis.spawns import spawn_groups
 from simlab.analysis.summary import PolicySummary, summarise
@@ -24,11 +24,7 @@ class Analysis:
     @property
     def winner(self) -> str | None:
         """The policy that is better than every other, if there is one."""
-        wins = dict.fromkeys(self.policies, 0)
-        for pair in self.comparisons:
-            if pair.verdict in ("better", "worse"):
-                wins[pair.policy if pair.verdict == "better" else pair.against] += 1
-        return next((name for name, won in wins.items() if 0 < won == len(wins) - 1), None)
+        return winner_of(self.policies, self.comparisons)
 
 
 def analyse(

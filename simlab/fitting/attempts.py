@@ -8,6 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from simlab.analysis.intervals import Floats
+from simlab.logs.log import Log
 from simlab.report.formats import printable
 from simlab.scenario.errors import ScenarioError
 from simlab.scenario.schema.values import ANY_CLASS
@@ -57,6 +58,7 @@ class Attempts:
         self.number: Indices = rows["attempt"].to_numpy()
         self.is_first: Mask = self.number == 1
         self.is_child: Mask = rows["is_child"].to_numpy()
+        self.is_copy: Mask = rows["is_copy"].to_numpy()  # It would pass for a second trial.
         self.passed, self.correct = _floats(rows["success"]), _floats(rows["correct"])
         self.totals = {name: _floats(rows[name]) for name in TOTALS if rows[name].sum()}
 
@@ -69,8 +71,9 @@ class Attempts:
         return np.split(rows, np.searchsorted(self.route[rows], np.arange(1, len(self.routes))))
 
 
-def one_row_an_attempt(rows: pl.DataFrame) -> pl.DataFrame:
-    """From a log's rows, with amounts as a profile's `attempt` means them."""
+def one_row_an_attempt(log: Log) -> pl.DataFrame:
+    """With amounts as a profile's `attempt` means them."""
+    rows = log.rows
     if rows.select(pl.struct("model", "effort").n_unique()).item() > MAX_ROUTES:
         raise ScenarioError(
             f"more than the limit of {MAX_ROUTES} models and efforts; is `model` the right column?"
@@ -84,7 +87,9 @@ def one_row_an_attempt(rows: pl.DataFrame) -> pl.DataFrame:
     delegates = pl.col("run").is_in(waits["parent"].implode()) & (pl.col("attempt") == 1)
     waited = pl.when(delegates).then("wait").fill_null(0)
     asking = (pl.col("model_calls") - 1 - delegates).clip(0)
+    luck = pl.struct("task", "trial", "attempt", "model", "effort")
     return rows.with_columns(
+        is_copy=~luck.is_first_distinct() if log.shares_luck else False,
         cost="cost_usd",
         seconds=(pl.col("seconds") - waited).clip(0),
         tool_calls=pl.coalesce(asking, "tool_calls"),

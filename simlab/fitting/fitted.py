@@ -81,7 +81,7 @@ def fit(
     wanted = add_efforts.replace(",", " ").split() if isinstance(add_efforts, str) else add_efforts
     efforts = _choices("add_efforts", wanted, EFFORT_ORDER)
     log = read_logs(logs, columns, outcomes)
-    attempts = Attempts(one_row_an_attempt(log.rows))
+    attempts = Attempts(one_row_an_attempt(log))
     if assignment and assignment.lower() == "class" and attempts.classes == ["task"]:
         raise ScenarioError(
             "assignment is by class, but no class is logged; add `--column class=NAME`"

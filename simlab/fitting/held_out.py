@@ -58,7 +58,8 @@ def _two_tries(rows: pl.DataFrame) -> dict[tuple[LoggedRoute, LoggedRoute], floa
     """From separate runs on one task if there are any, and else from logged retries."""
     columns = ["task", "run", *_ROUTE, "success"]
     first = rows.filter(attempt=1).select(columns)
-    few = first.filter(pl.int_range(pl.len()).over("task", *_ROUTE) < 4)
+    few = rows.filter(attempt=1, is_copy=False).select(columns)
+    few = few.filter(pl.int_range(pl.len()).over("task", *_ROUTE) < 4)
     met = few.join(few, on="task").filter(pl.col("run") != pl.col("run_right"))
     if met["task"].n_unique() < _LEAST_TASKS / 2:
         met = first.join(rows.filter(attempt=2).select(columns), on="run")

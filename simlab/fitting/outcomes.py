@@ -102,4 +102,4 @@ def _sample(attempts: Attempts) -> Mask:
     rows = np.bincount(is_repeated[attempts.task], minlength=2).clip(1)
     chance = (_SAMPLE_ROWS / rows)[is_repeated.astype(int)]
     is_drawn: Mask = np.random.default_rng(1).random(attempts.task_count) < chance
-    return is_drawn[attempts.task]
+    return is_drawn[attempts.task] & ~attempts.is_copy

@@ -41,6 +41,8 @@ class Log:
     """Rows, by the reason."""
     notes: list[str] = field(default_factory=list)
     """Sentences on how it was read, such as which column was taken for what."""
+    shares_luck: bool = False
+    """In simulated runs, policies that make the same attempt on the same route get the same one."""
 
 
 def shaped(rows: pl.DataFrame) -> pl.DataFrame:

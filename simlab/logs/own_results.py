@@ -48,7 +48,7 @@ def read_own(path: Path, sheet: Sheet) -> Log:
     except pl.exceptions.PolarsError as error:
         reason = str(error).splitlines()[0]
         raise ScenarioError(f"{path}: not as simlab wrote it; save it again ({reason})") from None
-    return Log(shaped(rows), [path.name], notes=notes)
+    return Log(shaped(rows), [path.name], notes=notes, shares_luck=True)
 
 
 def _sibling(path: Path, name: str) -> pl.DataFrame | None:

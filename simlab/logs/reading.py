@@ -37,10 +37,11 @@ def read_logs(
 ) -> Log:
     """`columns` maps our column names to the tables'. `outcomes` is a table joined by task."""
     meanings, remarks = Meanings(columns or {}), Remarks()
-    names, parts, tables = [], [], []
+    names, parts, tables, shares_luck = [], [], [], False
     for source in _read_each(sources, meanings, outcomes):
         if isinstance(source, Log):
             names += source.sources
+            shares_luck |= source.shares_luck
             ignored = [pl.lit(None).alias(name) for name in _LABELS if meanings.is_ruled_out(name)]
             parts.append(shaped(source.rows.with_columns(ignored)))
             remarks.left_out += source.left_out
@@ -64,7 +65,7 @@ def read_logs(
     if rows["success"].count():  # What was retried had failed, whether or not the log says so.
         rows = rows.with_columns(success=pl.when(is_followed).then(False).otherwise("success"))
     _note_blanks(rows, remarks)
-    return Log(rows, names, +remarks.left_out, list(dict.fromkeys(remarks.notes)))
+    return Log(rows, names, +remarks.left_out, list(dict.fromkeys(remarks.notes)), shares_luck)
 
 
 def _read_each(sources: Any, meanings: Meanings, outcomes: File | None) -> Iterator[Log | Sheet]:

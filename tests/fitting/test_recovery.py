@@ -119,6 +119,21 @@ def test_a_simulated_result_with_tools_and_retries_comes_back(tmp_path):
         assert result[metric].value == pytest.approx(source["low"][metric].value, rel=0.07), metric
 
 
+def test_policies_that_shared_their_luck_dont_pass_for_repeated_trials(tmp_path):
+    world = {
+        "workload": {"correlation": {"task": 0.3, "model": 0.2}},
+        "models": {name: {"accuracy": 0.5, "attempt": {"cost": 1}} for name in "ab"},
+        "policies": {
+            "retry": {"route": "a"},
+            "ladder": {"route": {"ladder": ["a", "b"]}},
+            "other": {"route": "b"},
+        },
+    }
+    simlab.run(world, tasks=4000, workers=1).save(tmp_path)
+    correlation = spec_of(simlab.fit(tmp_path, held_out=False)).workload.correlation
+    assert (correlation.task, correlation.model_share) == pytest.approx((0.3, 0.2), abs=0.06)
+
+
 @pytest.mark.parametrize("needs", [{"needs": "all"}, {"needs": "advisory", "hurts": 2}])
 def test_children_come_back_with_their_fan_out_and_their_harm(tmp_path, needs):
     spawn = {"role": "scout", "count": {"samples": [1, 2, 3]}, "correlation": 0} | needs
