@@ -92,6 +92,12 @@ SPACES = {
         ),
         200_000,
     ),
+    "rungs": (
+        JUDGED | {"verifier": {"false_accept": 0.15, "false_reject": 0.02}},
+        {f"route.ladder.{rung}": MODELS for rung in range(3)}
+        | {"limits.attempts": [2, 3, 4, 5, 6], "retry": ["continue", "restart"]},
+        200_000,
+    ),
     "ladders": (
         DESK,
         {f"route.ladder.{rung}": MODELS for rung in range(3)}

@@ -63,7 +63,7 @@ def _figures(runs: Floats) -> tuple[float, float, float]:
 def _spread(evidence: Evidence, spent: int, count: int) -> list[Pick]:
     """Those that spend least, at even steps from the thriftiest up to the most successful."""
     arms = sorted(arm for arm in evidence.runs if arm[1] != FIRST)
-    means, scores = np.zeros((2, len(arms), 2))
+    hopes, scores = np.zeros((2, len(arms), 2))
     for at, arm in enumerate(arms):
         runs = evidence.runs[arm]
         values, size = runs[..., [spent, SUCCESS]].mean(axis=1), runs[..., 0].size
@@ -71,14 +71,14 @@ def _spread(evidence: Evidence, spent: int, count: int) -> list[Pick]:
         (amount, success), errors = values.mean(axis=0), values.std(axis=0) / len(values) ** 0.5
         failure = min(1.0, 1 - success + 2 * errors[1] + 2 / size)
         share = evidence.strata[arm[0]].share
-        means[at] = share * amount, share * success
+        hopes[at] = share * amount, share * (success + 2 * errors[1])
         scores[at] = share * (amount + 2 * errors[0]), share * failure
     blocks = [efficient_rows(family, scores) for family in families(evidence, arms)]
     if not blocks:
         return []
     rows = np.concatenate(blocks)
     amounts, failures = scores[rows].sum(axis=1).T
-    mean_amounts, successes = means[rows].sum(axis=1).T
+    mean_amounts, successes = hopes[rows].sum(axis=1).T
     thriftiest = (mean_amounts / np.maximum(successes, 1e-12)).argmin()
     steps = np.linspace(failures[thriftiest], failures.min(), count)
     chosen = [np.where(failures <= most + 1e-12, amounts, np.inf).argmin() for most in steps]

@@ -11,6 +11,7 @@ from simlab.scenario import units
 from simlab.scenario.errors import ScenarioError
 from simlab.study.search.simulator import COST, ESCAPED, SECONDS, SUCCESS
 
+SLOW, LATENESS = 3, 4  # Among the scores.
 _BEYOND_P95 = 0.05
 
 
@@ -36,22 +37,28 @@ class Goal:
         )
 
     def scores(self, runs: Floats) -> Floats:
-        """By unit: cost, then the shares of runs that failed, escaped and were too slow.
+        """By unit: cost, the shares of runs that failed, escaped and were too slow, and lateness.
 
-        A limit on p95 is a limit on that last share, which adds up over classes as p95 doesn't.
+        A limit on p95 is a limit on the slow share, which adds up over classes as p95 doesn't.
+        Lateness tells which policy is nearest where all runs of all are too slow.
         """
         escaped = runs[..., ESCAPED] * (self.max_escapes is not None)
-        slow = runs[..., SECONDS] > (math.inf if self.max_p95 is None else self.max_p95)
-        by_run = np.stack([runs[..., COST], 1 - runs[..., SUCCESS], escaped, slow], axis=-1)
+        limit = math.inf if self.max_p95 is None else self.max_p95
+        slow = runs[..., SECONDS] > limit
+        lateness = np.log(np.maximum(runs[..., SECONDS] / max(limit, 1e-3), 1.0))
+        by_run = np.stack(
+            [runs[..., COST], 1 - runs[..., SUCCESS], escaped, slow, lateness], axis=-1
+        )
         return np.asarray(by_run.mean(axis=1))
 
     def limits(self, first_failure_rate: float) -> Floats:
-        """On those three shares."""
+        """On the scores after cost."""
         failures = first_failure_rate if self.min_success is None else 1 - self.min_success
         return np.array(
             [
                 math.inf if self.min_success == 0 else failures,
                 math.inf if self.max_escapes is None else self.max_escapes,
                 math.inf if self.max_p95 is None else _BEYOND_P95,
+                math.inf,
             ]
         )

@@ -8,6 +8,7 @@ import numpy as np
 from simlab.analysis.intervals import Floats
 from simlab.study.search.combining import efficient_rows, families, with_one_swap
 from simlab.study.search.evidence import Arm, Evidence
+from simlab.study.search.goal import LATENESS, SLOW
 from simlab.study.search.simulator import Ints
 from simlab.study.search.space import FIRST, Pick
 
@@ -38,14 +39,14 @@ class Standings:
         self._first = np.array([arms.index(arm) for arm in evidence.arms_of(FIRST)])
         self._limits = evidence.goal.limits(self._means[self._first, 1].sum())
 
-        self._is_paired = np.array([evidence.goal.min_success is None, False, False])
+        self._is_paired = np.array([evidence.goal.min_success is None, False, False, False])
         self._variances = self._variances_of(
             lambda own, first: own[..., 1:] - self._is_paired * first[..., 1:], self._first
         )
         # One run that went otherwise, which the sample may just have missed.
         sizes = np.array([len(each) for each in self._samples]) * evidence.simulator.unit_size
         self._unseen = np.square(self._shares / sizes)
-        scores = np.column_stack([self._costs, self._means[:, 1:]])
+        scores = np.column_stack([self._costs, self._means[:, 1:LATENESS]])
         self._rows = [efficient_rows(family, scores) for family in self._families]
 
     def leader(self, errors: float) -> tuple[Pick, bool]:
@@ -67,30 +68,37 @@ class Standings:
 
         A policy's doubt is how many errors it is from being both cheaper and within the limits.
         """
-        sure = self._leading_row(SURE)
-        ratio = float(self._cost_per_success(sure[None])[0])
-        ratio = ratio if np.isfinite(ratio) else 0.0
-        weights = np.array([1.0, ratio, 0.0, 0.0])
-        variances = self._variances_of(lambda own, other: (own - other) @ weights[:, None], sure)
-        variances = variances[:, 0] + ratio**2 * self._unseen
-        variances[sure] = 0.0
-
-        def doubt_of_all(rows: Ints) -> Floats:
-            successes = 1 - self._means[rows, 1].sum(axis=1)
-            excess = self._costs[rows].sum(axis=1) - (1 - _WORTHWHILE) * ratio * successes
-            of_cost = excess / (np.sqrt(variances[rows].sum(axis=1)) + _TINY)
-            # The small term orders those whose doubt is about a constraint that they meet alike.
-            return np.asarray(
-                np.maximum(of_cost, self._doubt_of_limits(rows)) + np.tanh(of_cost / 4) / 20
-            )
-
-        queues = self._queues(doubt_of_all, most_doubt)
+        # Against the safe leader alone, cheap policies near a limit would rank behind dearer ones.
+        likely, sure, bold = leaders = [self._leading_row(errors) for errors in (LIKELY, SURE, 0.0)]
+        queues = [
+            queue
+            for row in {tuple(row): row for row in leaders}.values()
+            for queue in self._queues(self._doubt_of_beating(row), most_doubt)
+        ]
         if self._shortfall(sure[None], SURE)[0] > 0:
             # Nothing is sure to meet the constraints, so cost is no reason to drop a candidate.
             least = max(0.0, float(self._doubt_of_limits(sure[None])[0]))
             queues += self._queues(self._doubt_of_limits, least + most_doubt)
         in_turn = (row for turn in zip_longest(*queues) for row in turn if row is not None)
-        return list(dict.fromkeys(map(self._pick, (self._leading_row(LIKELY), sure, *in_turn))))
+        return list(dict.fromkeys(map(self._pick, (likely, sure, bold, *in_turn))))
+
+    def _doubt_of_beating(self, row: Ints) -> Callable[[Ints], Floats]:
+        ratio = float(self._cost_per_success(row[None])[0])
+        ratio = ratio if np.isfinite(ratio) else 0.0
+        weights = np.array([1.0, ratio, 0.0, 0.0, 0.0])
+        variances = self._variances_of(lambda own, other: (own - other) @ weights[:, None], row)
+        variances = variances[:, 0] + ratio**2 * self._unseen
+        variances[row] = 0.0
+
+        def doubt(rows: Ints) -> Floats:
+            successes = 1 - self._means[rows, 1].sum(axis=1)
+            excess = self._costs[rows].sum(axis=1) - (1 - _WORTHWHILE) * ratio * successes
+            of_cost = excess / (np.sqrt(variances[rows].sum(axis=1)) + _TINY)
+            # Orders those whose doubt is about a constraint that they meet alike.
+            nudge = np.tanh(of_cost / 4) / 20
+            return np.asarray(np.maximum(of_cost, self._doubt_of_limits(rows)) + nudge)
+
+        return doubt
 
     def is_settled(self, contenders: list[Pick]) -> bool:
         return len(contenders) == 1 and not self._shortfall(self._leading_row(SURE)[None], SURE)[0]
@@ -124,7 +132,9 @@ class Standings:
         variances = self._variances + self._unseen[:, None] * (errors >= SURE)
         variances[self._first] *= ~self._is_paired
         margins = errors * np.sqrt(variances[rows].sum(axis=1))
-        return np.asarray(np.maximum(self._excess(rows) + margins, 0.0).sum(axis=1))
+        shortfalls = np.maximum(self._excess(rows) + margins, 0.0)
+        shortfalls[:, SLOW - 1] *= 1 + self._means[rows, LATENESS].sum(axis=1)
+        return np.asarray(shortfalls.sum(axis=1))
 
     def _doubt_of_limits(self, rows: Ints) -> Floats:
         variances = (self._variances + self._unseen[:, None])[rows].sum(axis=1)

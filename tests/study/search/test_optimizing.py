@@ -118,6 +118,13 @@ def test_if_nothing_meets_the_constraints_it_shows_the_nearest():
     assert str(found).startswith("No policy that was tried meets the constraints")
 
 
+def test_where_every_run_is_too_slow_the_nearest_is_the_fastest():
+    found = optimize(
+        three_models("slow"), space={"route": ["slow", "dear"]}, min_success=0, max_p95=0.5
+    )
+    assert (found.outcome, found.policy) == ("infeasible", {"route": "dear"})
+
+
 def test_a_cheaper_policy_of_the_same_success_is_never_passed_over_in_silence():
     data = scenario({"twin": model(1, 0.8), "dear": model(10, 0.8)}, "dear")
     said = [
