@@ -34,6 +34,7 @@ class Document:
     origins: dict[KeyPath, Origin] = field(default_factory=dict)  # Holds the root, `()`.
     opened_as: str | None = None
     changes: tuple[tuple[str, Any], ...] = ()  # Settings made since, in order.
+    own: frozenset[KeyPath] = frozenset()  # Keys that the user wrote here, and didn't include.
 
     def origin(self, path: KeyPath) -> Origin:
         return self.origins[self._written_part(path)]
@@ -58,6 +59,14 @@ class Document:
 
 def dotted(path: KeyPath) -> str:
     return ".".join(str(key) for key in path)
+
+
+def key_paths(value: Any, path: KeyPath = ()) -> set[KeyPath]:
+    """Of the keys on the way to `path`, and of those in the mappings below it."""
+    found = {path[:length] for length in range(1, len(path) + 1)}
+    for key, item in value.items() if isinstance(value, dict) else ():
+        found |= key_paths(item, (*path, key))
+    return found
 
 
 def as_flow(value: Any) -> str:

@@ -1,9 +1,10 @@
 """Find a scenario, and merge in what it includes."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from simlab.scenario import bundled
-from simlab.scenario.document import Document
+from simlab.scenario.document import Document, key_paths
 from simlab.scenario.errors import ScenarioError, SettingError, show, unknown
 from simlab.scenario.yaml_reader import read_document
 
@@ -36,7 +37,9 @@ def open_scenario(name: str) -> Document:
 
 
 def with_includes(document: Document, chain: list[Path]) -> Document:
-    return _expand(document, chain, [])
+    # What simlab wrote out has its includes written in, so no key is known to be the user's.
+    own = set() if "format_version" in document.data else key_paths(document.data)
+    return replace(_expand(document, chain, []), own=frozenset(own))
 
 
 def _expand(document: Document, chain: list[Path], opened: list[Path]) -> Document:

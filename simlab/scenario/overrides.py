@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
-from simlab.scenario.document import Document, Origin, merge, plain, without_rivals
+from simlab.scenario.document import Document, Origin, key_paths, merge, plain, without_rivals
 from simlab.scenario.errors import KeyPath, ScenarioError, SettingError, show, unknown
 from simlab.scenario.yaml_reader import read_value
 
@@ -44,6 +44,7 @@ def with_settings(document: Document, settings: Mapping[str, Any]) -> Document:
         # Only a mapping merges with an earlier setting of its key; anything else replaces it.
         earlier = [old for old in changed.changes if old[0] != key or isinstance(value, Mapping)]
         changed.changes = (*earlier, (key, plain(value)))
+        changed.own |= key_paths(plain(value), path)
         changed.origins = {
             at: origin for at, origin in changed.origins.items() if at[: len(path)] != path
         }

@@ -13,13 +13,14 @@ from simlab.scenario.arrival_times import with_arrival_times
 from simlab.scenario.document import Data, Document, Origin, as_flow, plain
 from simlab.scenario.errors import ScenarioError, SettingError, unknown
 from simlab.scenario.fit_errors import FitErrors
+from simlab.scenario.idle import refuse_idle
 from simlab.scenario.includes import open_scenario, with_includes
 from simlab.scenario.planning.names import Names
 from simlab.scenario.planning.plans import build_plans, oracle_of
 from simlab.scenario.planning.workload import Given, build_listed
 from simlab.scenario.prices import with_prices
 from simlab.scenario.prompts import Classifier, classifier_for
-from simlab.scenario.schema.root import validate
+from simlab.scenario.schema.root import FORMAT_VERSION, validate
 from simlab.scenario.schema.workload import MAX_RUNS
 from simlab.scenario.task_list import parse_rows, read_task_list
 from simlab.scenario.unsure import DRAWS, at_draw, find_unsure, substitute
@@ -131,7 +132,7 @@ class Scenario:
 
     def to_dict(self) -> Data:
         """The scenario with its includes, prices and task list written in; `load` accepts it."""
-        data: Data = plain(self._data)
+        data: Data = {"format_version": FORMAT_VERSION} | plain(self._data)
         if self.task_rows:
             data["workload"]["task_list"] = plain(self.task_rows)
         return data
@@ -237,7 +238,10 @@ def load(
     sizes = {"workload.tasks": tasks, "trials": trials, "seed": seed}
     changes = dict(settings or {}) | {key: size for key, size in sizes.items() if size is not None}
     if isinstance(source, Scenario):
-        return source.with_settings(changes)
+        if not changes:
+            return source
+        document = replace(source._document, own=frozenset())
+        return _checked(overrides.with_settings(document, changes))
     if isinstance(source, Mapping):
         document = Document({}, {(): Origin("scenario")})
         try:
@@ -247,6 +251,17 @@ def load(
         document = with_includes(document, [])
     else:
         document = replace(open_scenario(os.fspath(source)), opened_as=os.fspath(source))
-    scenario = Scenario(overrides.with_settings(document, changes))
+    scenario = _checked(overrides.with_settings(document, changes))
     scenario.plans(scenario.policies[0])  # Any draw of the unsure settings may be a bad one.
+    return scenario
+
+
+def _checked(document: Document) -> Scenario:
+    """Only for what a user loads: a study's variants leave settings idle on purpose."""
+    scenario = Scenario(document)
+    plans = {policy: scenario.plan(policy) for policy in scenario.policies}
+    try:
+        refuse_idle(scenario.spec, plans, scenario.task_rows, document.own)
+    except SettingError as problem:
+        raise document.error(problem) from None
     return scenario

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from simlab.scenario.document import Data
 from simlab.scenario.errors import ScenarioError, unknown
 from simlab.scenario.planning.names import Names
+from simlab.scenario.planning.totals import KINDS_FOR_STEPS
 from simlab.scenario.scenario import Scenario, Source, load
 from simlab.scenario.schema.fault_kinds import KINDS, Site
 
@@ -58,18 +59,25 @@ def _near_plainest(settings: list[Data]) -> list[Data]:
     return [each for each in settings if len(each.items() - settings[0].items()) <= 1]
 
 
-def _kinds(kinds: Iterable[str] | None) -> list[str]:
-    chosen = list(KINDS if kinds is None else kinds)
+def _has_steps(scenario: Scenario) -> bool:
+    plans = map(scenario.plan, scenario.policies)
+    return not any(route.is_whole_attempt for plan in plans for route in plan.routes_used)
+
+
+def _kinds(kinds: Iterable[str] | None, scenario: Scenario) -> list[str]:
+    """By default, all that can apply."""
+    unfit = () if _has_steps(scenario) else KINDS_FOR_STEPS
+    chosen = [kind for kind in KINDS if kind not in unfit] if kinds is None else list(kinds)
     for kind in chosen:
         if kind not in KINDS:
             raise ScenarioError(unknown("fault kind", kind, KINDS))
     return sorted(chosen, key=lambda kind: _PLAINEST_FIRST.index(KINDS[kind].site))
 
 
-def _aims(kind: str, names: Names) -> list[Data]:
-    site = KINDS[kind].site
+def _aims(kind: str, scenario: Scenario) -> list[Data]:
+    site, names = KINDS[kind].site, Names(scenario.spec)
     if site is Site.TASK:
-        return [{}, *({"found_by": tool} for tool in names.tools)]
+        return [{}, *({"found_by": tool} for tool in names.tools if _has_steps(scenario))]
     targets: dict[Site, Iterable[str]] = {
         Site.MODEL: names.efforts,
         Site.TOOL: names.tools,
@@ -79,29 +87,28 @@ def _aims(kind: str, names: Names) -> list[Data]:
     return [{}, *aimed] if len(aimed) > 1 else [{}]
 
 
-def _fault(kind: str, names: Names) -> st.SearchStrategy[Data]:
+def _fault(kind: str, scenario: Scenario) -> st.SearchStrategy[Data]:
     trigger = st.just(_ALWAYS) if KINDS[kind].site is Site.TASK else _triggers()
     parts = st.tuples(
-        st.sampled_from(_aims(kind, names)), trigger, st.sampled_from(_settings(kind))
+        st.sampled_from(_aims(kind, scenario)), trigger, st.sampled_from(_settings(kind))
     )
     return parts.map(lambda drawn: {"kind": kind} | drawn[0] | drawn[1] | drawn[2])
 
 
 def faults(scenario: Source, kinds: Iterable[str] | None = None) -> st.SearchStrategy[Data]:
     """One fault that fits the scenario, of any of `kinds`."""
-    names = Names(load(scenario).spec)
-    return st.one_of([_fault(kind, names) for kind in _kinds(kinds)])
+    loaded = load(scenario)
+    return st.one_of([_fault(kind, loaded) for kind in _kinds(kinds, loaded)])
 
 
 def single_faults(scenario: Scenario, kinds: Iterable[str] | None = None) -> list[Data]:
     """Each kind at the first call and at every call, changing one setting at a time."""
-    names = Names(scenario.spec)
     return [
         {"kind": kind} | aim | trigger | settings
         for trigger in ({"calls": [1]}, _ALWAYS)
-        for kind in _kinds(kinds)
+        for kind in _kinds(kinds, scenario)
         if KINDS[kind].site is not Site.TASK or not trigger
-        for aim in (_aims(kind, names) if trigger and KINDS[kind].site is Site.TOOL else [{}])
+        for aim in (_aims(kind, scenario) if trigger and KINDS[kind].site is Site.TOOL else [{}])
         for settings in _near_plainest(_settings(kind))
     ]
 

@@ -209,10 +209,11 @@ class Provider:
         elif call.says is Says.EMPTY:
             output = 0
 
-        room = min(route.model.output_cap, route.model.context_window - call.input_tokens)
+        # Not the billed input, which under an attempt's totals needn't fit the window.
+        room = min(route.model.output_cap, route.model.context_window - call.context_tokens)
         uncounted = 0 if request.cap_counts_reasoning else reasoning
         room = min(room, request.max_output_tokens + uncounted)
-        if reasoning + output > room:
+        if reasoning + output > room and not route.is_whole_attempt:  # Caps bind single calls.
             reasoning = min(reasoning, int(room))
             output = int(room) - reasoning
             if call.says is not Says.SUMMARY:

@@ -9,7 +9,7 @@ from simlab.plan.fakes import Action, Check, Cue, Model, Pool, Rates, Route, Too
 from simlab.scenario.errors import KeyPath, SettingError
 from simlab.scenario.planning.faults import Faults, build_effect
 from simlab.scenario.planning.names import Names
-from simlab.scenario.planning.totals import build_totals, most_of_a_call
+from simlab.scenario.planning.totals import build_totals, most_of_a_call, refuse_wrong_bill
 from simlab.scenario.schema.correlation import CorrelationSpec
 from simlab.scenario.schema.fakes import TIERS, EffortSpec, ModelSpec, PriceSpec
 from simlab.scenario.schema.fault_kinds import Site
@@ -130,7 +130,7 @@ class Fakes:
 
     def _add_model(self, index: int, name: str, spec: ModelSpec) -> None:
         path = ("models", name)
-        efforts = {effort: _inherit(spec, effort) for effort in self._names.efforts[name]}
+        efforts = {effort: effort_settings(spec, effort) for effort in self._names.efforts[name]}
         has_profile = any(effort.accuracy is not None for effort in efforts.values())
         rates, *long_context_rates = _rates(spec.price)
         limits = spec.rate_limits
@@ -172,8 +172,8 @@ class Fakes:
             )
             if settings.accuracy is None and (has_profile or not spec.script):
                 raise SettingError(at, "needs an `accuracy`, such as `70%`")
-            if settings.attempt and settings.attempt.cost and spec.price.model_fields_set:
-                raise SettingError((*path, "price"), "would be paid on top of `attempt.cost`")
+            if settings.attempt is not None:
+                refuse_wrong_bill(settings.attempt, spec.price, (*path, "price"))
             self._add_route(model, effort, settings, lowest, at)
 
     def _add_route(
@@ -193,6 +193,7 @@ class Fakes:
             silence_s = math.inf  # Totals don't say when output begins.
             most_output += most_of_a_call(totals, totals.reasoning_tokens, _Z_9999)
             most_output += most_of_a_call(totals, totals.output_tokens, _Z_9999)
+        is_whole_attempt = totals is not None and totals.tool_calls is None
         full_name = f"{model.name}@{effort}"
         route = Route(
             name=full_name if self._spec.models[model.name].efforts else model.name,
@@ -211,10 +212,10 @@ class Fakes:
             log_steps_per_difficulty=math.log(spec.per_difficulty.steps),
             log_tokens_per_difficulty=log_tokens,
             totals=totals,
-            is_whole_attempt=totals is not None and totals.tool_calls is None,
+            is_whole_attempt=is_whole_attempt,
             longest_silence_s=silence_s,
             most_flat_cost=0.0 if totals is None else most_of_a_call(totals, totals.cost, _Z_9999),
-            most_output_tokens=min(most_output, model.output_cap),
+            most_output_tokens=min(most_output, math.inf if is_whole_attempt else model.output_cap),
             effort_rank=self._names.effort_rank(model.name, effort),
             lower=max(lowest, len(self.routes) - 1),
             faults=self._faults.on(Site.MODEL, model.name, full_name),
@@ -268,7 +269,8 @@ class Fakes:
         return cue
 
 
-def _inherit(model: ModelSpec, effort: str) -> EffortSpec:
+def effort_settings(model: ModelSpec, effort: str) -> EffortSpec:
+    """The effort's own, over the model's."""
     own = model.efforts.get(effort)
     if own is None:
         return model

@@ -8,6 +8,7 @@ from simlab.plan.workload import COMPLEXITIES, LEVELS, Workload
 from simlab.scenario.errors import KeyPath, SettingError
 from simlab.scenario.planning.fakes import Fakes, tier_rank
 from simlab.scenario.planning.names import ONLY_EFFORT, Names
+from simlab.scenario.planning.totals import refuse_without_steps
 from simlab.scenario.schema.policy import FallbackSpec
 from simlab.scenario.schema.routing import ConditionSpec, HeavySpec, RouteSpec, StepsSpec, VoteSpec
 
@@ -81,7 +82,9 @@ class Routes:
         answer = None if spec.answer is None else self.single(spec.answer, (*path, "answer"))
         every = 0 if spec.replan_every == math.inf else int(spec.replan_every)
         execute = self.single(spec.execute, (*path, "execute"))
-        window = min(each.context_window for each in (plan, execute, answer) if each is not None)
+        choices = [each for each in (plan, execute, answer) if each is not None]
+        refuse_without_steps((each.routes[0] for each in choices), path)
+        window = min(each.context_window for each in choices)
         return Rung(
             Choice(execute.routes, window), StepRoutes(plan, spec.plan_steps, every, answer), None
         )

@@ -1,16 +1,24 @@
 """Routes that are described by the totals of an attempt."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from simlab.plan.fakes import Route
+from simlab.plan.fakes import Action, Route
 from simlab.plan.totals import Total, Totals
 from simlab.scenario.errors import KeyPath, SettingError
 from simlab.scenario.planning.names import Names
-from simlab.scenario.schema.fault_kinds import Site
+from simlab.scenario.schema.fakes import PriceSpec
+from simlab.scenario.schema.fault_kinds import KINDS, Site
 from simlab.scenario.schema.policy import RECOMMENDED, PolicySpec
 from simlab.scenario.schema.root import ScenarioSpec
 from simlab.scenario.schema.totals import TotalSpec, TotalsSpec
+
+# These kinds strike one step. An attempt that is a single call would be paid for all over again.
+KINDS_FOR_STEPS = frozenset(
+    {"stream_stall", "stream_cut", "stuck_call", "cycle"}
+    | {"empty_turn", "malformed_call", "unknown_tool"}
+    | {kind for kind, about in KINDS.items() if about.site in (Site.TOOL, Site.COMPACTION)}
+)
 
 
 def build_totals(spec: TotalsSpec | None, names: Names, path: KeyPath) -> Totals | None:
@@ -40,6 +48,41 @@ def lacks_latency(route: Route) -> bool:
     return route.totals is not None and route.totals.seconds is None and is_instant
 
 
+def refuse_wrong_bill(totals: TotalsSpec, price: PriceSpec, path: KeyPath) -> None:
+    if totals.cost and price.model_fields_set:
+        raise SettingError(path, "would be paid on top of `attempt.cost`")
+    if totals.input_tokens and not totals.tool_calls and price.long_context:
+        raise SettingError(
+            path,
+            "its `long_context` rates would take a whole attempt for one large request;"
+            " write the rates without them, or give `attempt.tool_calls`",
+        )
+
+
+def refuse_without_steps(routes: Iterable[Route], path: KeyPath) -> None:
+    for route in routes:
+        if route.is_whole_attempt:
+            raise _lacking(route, "tool_calls", path)
+
+
+def _lacking(route: Route, needed: str, path: KeyPath) -> SettingError:
+    return SettingError(
+        path,
+        f"can't apply to `{route.name}`, whose `attempt` has no `{needed}`;"
+        " log that and fit again, or write in a guess",
+    )
+
+
+def _needing_steps(spec: ScenarioSpec, route: Route) -> Iterator[KeyPath]:
+    aimed = {fault.effect.fault for fault in route.faults}
+    for position, fault in enumerate(spec.faults):
+        reaches = fault.site is not Site.MODEL or position in aimed
+        if reaches and (fault.kind in KINDS_FOR_STEPS or fault.site is Site.TOOL or fault.found_by):
+            yield ("faults", position)
+    if any(cue.action is Action.CALL_TOOL for cue in route.model.script):
+        yield ("models", route.model.name, "script")
+
+
 def refuse_what_totals_hide(
     spec: ScenarioSpec, policy: PolicySpec, routes: Iterable[Route], path: KeyPath
 ) -> None:
@@ -51,35 +94,13 @@ def refuse_what_totals_hide(
         if getattr(policy.limits, name) not in (math.inf, usual.get(name))
     }
     for route in routes:
-        if route.totals is None:
-            continue
-        hidden: list[tuple[bool, KeyPath, str]] = [
-            (
-                route.is_whole_attempt and "steps" in limits,
-                (*path, "limits", "steps"),
-                "tool_calls",
-            ),
-            (
-                route.is_whole_attempt and policy.provider.timeout < math.inf,
-                (*path, "provider", "timeout"),
-                "tool_calls",
-            ),
-            (
-                route.is_whole_attempt and any(fault.site is Site.TOOL for fault in spec.faults),
-                ("faults",),
-                "tool_calls",
-            ),
-            (
-                route.most_output_tokens == 0 and "output_tokens" in limits,
-                (*path, "limits", "output_tokens"),
-                "output_tokens",
-            ),
-            (lacks_latency(route) and "time" in limits, (*path, "limits", "time"), "seconds"),
-        ]
-        for is_hidden, place, needed in hidden:
-            if is_hidden:
-                raise SettingError(
-                    place,
-                    f"can't apply to `{route.name}`, whose `attempt` has no `{needed}`;"
-                    " log that and fit again, or write in a guess",
-                )
+        if route.is_whole_attempt:
+            places = [*_needing_steps(spec, route)]
+            places += [(*path, "limits", "steps")] * ("steps" in limits)
+            places += [(*path, "provider", "timeout")] * (policy.provider.timeout < math.inf)
+            if places:
+                raise _lacking(route, "tool_calls", places[0])
+        if route.totals and route.most_output_tokens == 0 and "output_tokens" in limits:
+            raise _lacking(route, "output_tokens", (*path, "limits", "output_tokens"))
+        if lacks_latency(route) and "time" in limits:
+            raise _lacking(route, "seconds", (*path, "limits", "time"))
