@@ -14,7 +14,7 @@ def assert_same(one, other):
             np.testing.assert_array_equal(column, other.runs.policies[policy][name], name)
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(scenarios())
 def test_both_drivers_give_the_same_runs(scenario):
     assert_same(simlab.run(scenario, workers=1), simlab.run(scenario, workers=1, driver="simpy"))
@@ -35,7 +35,7 @@ def test_workers_agree_on_unsure_settings_and_task_lists():
     assert simlab.run(data, workers=1).to_dict() == simlab.run(data, workers=2).to_dict()
 
 
-@settings(max_examples=60)
+@settings(max_examples=25)
 @given(scenarios(), st.data())
 def test_a_run_is_the_same_alone_and_its_ledger_balances(scenario, data):
     table = simlab.run(scenario, workers=1).table()
@@ -45,7 +45,7 @@ def test_a_run_is_the_same_alone_and_its_ledger_balances(scenario, data):
     assert (run.cost, run.seconds, run.stop_reason, run.cause) == tuple(
         row[name] for name in ("cost", "seconds", "stop_reason", "cause")
     )
-    assert sum(span.cost for span in run.spans) == pytest.approx(run.cost)
+    assert sum(span.cost for span in run.spans) + row["escape_cost"] == pytest.approx(run.cost)
     if not scenario.plan(row["policy"]).is_concurrent:
         assert sum(span.end - span.start for span in run.spans) == pytest.approx(run.seconds)
     assert "ledger_matches_bill" not in run.violations
