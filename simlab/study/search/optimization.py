@@ -33,7 +33,8 @@ _WORK = 5_500_000
 _WORK_A_RUN = 4
 _WORK_ON_SIMPY = 4
 # Shares of the search's runs.
-_POOL = 1 / 4
+_OVERTIME = 2
+_POOL = 1 / 5
 _A_POINT_ON_THE_FRONTIER = 1 / 200
 _A_CONFIRMED_POLICY = 1 / 10
 
@@ -81,13 +82,14 @@ def optimize(
         scattered = np.random.default_rng(0).choice(_FEWEST_RUNS * count, count, replace=False)
         (pilot,) = simulator.run([(base.policy(FIRST), scattered)])
         budget = budget or _default_budget(alone, given or base, pilot)
+        overtime = _OVERTIME * budget if runs is None else 0
         total = budget + 2 * (confirming or int(budget * _A_CONFIRMED_POLICY))
-        pool = Pool(alone, base, int(budget * _POOL))
+        pool = Pool(alone, base, int((budget + overtime) * _POOL))
         routes, notes = usable_routes(scenario, first, goal) if given is None else ([], [])
         searched = given or derive_space(scenario, first, routes, simulator, pool, pilot, budget)
         strata = pool.strata(searched.dimensions, alone.spec.policies[first].router is not None)
         evidence = Evidence(searched, strata, goal, simulator)
-        finish = racing.search(evidence, budget - simulator.runs)
+        finish = racing.search(evidence, budget - simulator.runs, overtime)
 
         winner = FIRST if searched.policy(finish.winner) == base.policy(FIRST) else finish.winner
         name = first if winner == FIRST else _unused_name(scenario)
@@ -107,7 +109,7 @@ def optimize(
         report(simulator.runs + done)
 
     # A search that ended early saw clear differences, which fewer tasks confirm.
-    affordable = int(max(simulator.runs, budget / 3) * _A_CONFIRMED_POLICY)
+    affordable = int(np.clip(simulator.runs, budget / 3, budget) * _A_CONFIRMED_POLICY)
     confirming = confirming or confirmation.size(alone, int(float(f"{affordable:.2g}")))
     winners = {} if winner == FIRST else {name: searched.policy(winner)}
     result = run(

@@ -14,6 +14,9 @@ _FOR_TRYING_ALL = 0.22
 _FOR_EXPLORING = 0.45
 _PASSES = 6
 _PARENTS = 12
+# Savings that a candidate which is too near a limit to call might bring.
+_WORTH_OVERTIME = 0.01
+_WORTH_A_MENTION = 0.05
 
 
 @dataclass(frozen=True)
@@ -25,12 +28,15 @@ class Finish:
     """Those that lasted longest come first."""
 
 
-def search(evidence: Evidence, budget: int) -> Finish:
-    """Every arm gets a start if the budget allows. Otherwise short races explore from the first."""
+def search(evidence: Evidence, budget: int, overtime: int) -> Finish:
+    """Every arm gets a start if the budget allows. Otherwise short races explore from the first.
+
+    The `overtime` runs are spent only while the last few are too close to tell apart.
+    """
     simulator = evidence.simulator
     end, start_runs = simulator.runs + budget, _start_runs(evidence)
     if evidence.arm_count() * start_runs <= _FOR_TRYING_ALL * budget:
-        return _race(evidence, evidence.every_arm(), budget)
+        return _race(evidence, evidence.every_arm(), budget, overtime)
     centre = (0,) * len(evidence.space.dimensions)
     parents, pass_budget = [centre], int(budget * _FOR_EXPLORING / _PASSES)
     for _ in range(_PASSES):
@@ -41,7 +47,7 @@ def search(evidence: Evidence, budget: int) -> Finish:
         old = [arm for pick in parents for arm in evidence.arms_of(pick)]
         ranking = _race(evidence, [*old, *new], pass_budget).ranking
         parents = [pick for pick in ranking if pick != FIRST][:_PARENTS] or parents
-    return _race(evidence, sorted(evidence.scores), end - simulator.runs)
+    return _race(evidence, sorted(evidence.scores), end - simulator.runs, overtime)
 
 
 def _first_level(evidence: Evidence) -> int:
@@ -53,7 +59,7 @@ def _start_runs(evidence: Evidence) -> float:
     return sum(units) / len(units) * evidence.simulator.unit_size
 
 
-def _race(evidence: Evidence, entrants: Iterable[Arm], budget: int) -> Finish:
+def _race(evidence: Evidence, entrants: Iterable[Arm], budget: int, overtime: int = 0) -> Finish:
     simulator, first = evidence.simulator, evidence.arms_of(FIRST)
     end, level = simulator.runs + budget, _first_level(evidence)
     rounds_left = max(1, budget // (_FINALISTS * level * simulator.unit_size)).bit_length() - 1
@@ -64,10 +70,17 @@ def _race(evidence: Evidence, entrants: Iterable[Arm], budget: int) -> Finish:
         standings = Standings(evidence, arms, level)
         contenders = standings.contenders(_hopeless_doubt(0.5 ** max(1, rounds_left)))
         ranking = list(dict.fromkeys([*contenders, *ranking]))
-        if rounds_left == 0 or standings.is_settled(contenders):
-            return Finish(*standings.leader(LIKELY), standings.close_call(), ranking)
-        level, allowance = 2 * level, (end - simulator.runs) / rounds_left
-        arms = sorted(_affordable(evidence, [FIRST, *contenders], level, allowance, at_least=3))
+        level, left = 2 * level, end - simulator.runs
+        allowance = left / rounds_left if rounds_left > 0 else (left + overtime) / 2
+        arms = sorted(_affordable(evidence, [FIRST, *contenders], level, allowance, at_least=4))
+        runs = sum(evidence.runs_lacking(arm, level) for arm in arms)
+        is_over = rounds_left <= 0 and not (
+            0 < runs <= min(overtime, left + overtime) and standings.close_call(_WORTH_OVERTIME)
+        )
+        if is_over or standings.is_settled(contenders):
+            return Finish(
+                *standings.leader(LIKELY), standings.close_call(_WORTH_A_MENTION), ranking
+            )
         rounds_left -= 1
 
 

@@ -18,7 +18,6 @@ LIKELY = 1.25  # By which a winner must meet each constraint.
 
 _WORTHWHILE = 0.004  # A smaller saving isn't chased.
 _PER_CHANGE = 0.001  # What a changed key must save, so that idle ones are left alone.
-_WORTH_A_MENTION = 0.05
 _CONTEXTS = 24
 _TINY = 1e-12
 
@@ -57,11 +56,11 @@ class Standings:
         row = self._leading_row(errors)
         return self._pick(row), bool(self._shortfall(row[None], 0.0)[0] == 0)
 
-    def close_call(self) -> Pick | None:
-        """A much cheaper policy than the leader, which may meet the constraints or may not."""
+    def close_call(self, saving: float) -> Pick | None:
+        """A policy so much cheaper than the leader, which may meet the constraints or may not."""
         rows = np.array([self._leading_row(-LIKELY), self._leading_row(LIKELY)])
         bold, safe = self._cost_per_success(rows)
-        return self._pick(rows[0]) if bold < (1 - _WORTH_A_MENTION) * safe else None
+        return self._pick(rows[0]) if bold < (1 - saving) * safe else None
 
     def contenders(self, most_doubt: float) -> list[Pick]:
         """The most promising first, with the strata taking turns to name an arm.
