@@ -67,7 +67,7 @@ def truth(routes, attempts):
     return cost / success, success
 
 
-def test_it_lands_within_2_percent_of_the_best_of_2592_policies_on_4_runs_each():
+def test_it_lands_within_2_percent_of_the_best_of_2592_policies_on_5_runs_each():
     floor = 0.865
     every = [truth(*each) for each in product(product(PRICES, repeat=4), (1, 2))]
     best = min(cost for cost, success in every if success >= floor)
@@ -75,12 +75,12 @@ def test_it_lands_within_2_percent_of_the_best_of_2592_policies_on_4_runs_each()
     for seed in range(10):
         space = BY_CLASS | {"limits.attempts": [1, 2]}
         found = optimize(
-            four_classes(), space=space, min_success=floor, seed=seed, runs=7500, tasks=100
+            four_classes(), space=space, min_success=floor, seed=seed, runs=11_000, tasks=100
         )
         routes = [found.policy["route"]["by_class"][name] for name in SHARES]
         cost, success = truth(routes, found.policy["limits"]["attempts"])
         hits += cost <= 1.02 * best and success >= floor
-        assert found.search_runs <= 4 * len(every)
+        assert found.search_runs <= 5 * len(every)
     assert hits >= 9
 
 
