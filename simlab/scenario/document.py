@@ -11,6 +11,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import yaml
+
 from simlab.scenario.errors import KeyPath, ScenarioError, SettingError, show
 
 MAX_DEPTH = 40
@@ -76,12 +78,13 @@ def as_flow(value: Any) -> str:
         return f"{{{', '.join(pairs)}}}"
     if isinstance(value, list):
         return f"[{', '.join(map(as_flow, value))}]"
-    is_bare = isinstance(value, str) and re.fullmatch(r"[\w$][\w.%@/-]*", value, re.ASCII)
-    return (
-        value
-        if is_bare and value.lower() not in ("true", "false", "null")
-        else json.dumps(value, ensure_ascii=not str(value).isprintable())
-    )
+    if not isinstance(value, str):
+        return json.dumps(value)
+    is_bare = re.fullmatch(r"[\w$][\w.%@/-]*", value, re.ASCII)
+    if is_bare and value.lower() not in ("true", "false", "null"):
+        return value
+    is_legible = value.isprintable()
+    return yaml.dump(value, default_style='"', width=math.inf, allow_unicode=is_legible).strip()
 
 
 def merge(base: Any, winner: Any) -> Any:

@@ -31,7 +31,7 @@ def refuse_idle(
 ) -> None:
     for path, why in find_idle(spec, plans, rows):
         if path in own:
-            raise SettingError(path, f"has no effect, since {why}")
+            raise SettingError(path, f"can't apply, since {why}")
 
 
 def find_idle(spec: ScenarioSpec, plans: Mapping[str, Plan], rows: list[Data]) -> Idle:
@@ -150,8 +150,18 @@ def _of_work(spec: ScenarioSpec, routes: list[Route]) -> Idle:
         if min(sizes) == math.inf:
             yield from _classes(spec, "prompt_tokens", _FIXED_BILL)
             yield from _changed(spec, (), "verifier.findings_tokens", _FIXED_BILL)
+            yield from _result_sizes(spec, _FIXED_BILL)
     if not any(route.model.caches for route in routes):
         yield from _classes(spec, "shared_prefix_tokens", _NO_CACHE)
+
+
+def _result_sizes(spec: ScenarioSpec, why: str) -> Idle:
+    if any(fault.kind == "lost_in_truncation" for fault in spec.faults):
+        return
+    for name, tool in spec.tools.items():
+        yield from _changed(tool, ("tools", name), "result_tokens", why)
+    for name, policy in spec.policies.items():
+        yield from _changed(policy, ("policies", name), "tools.max_result_tokens", why)
 
 
 def _of_classes(spec: ScenarioSpec, rows: list[Data]) -> Idle:

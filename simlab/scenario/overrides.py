@@ -27,6 +27,8 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
         key, equals, text = assignment.partition("=")
         if not equals or not key.strip():
             raise ScenarioError(f"--set: expected key.path=value, not {show(assignment)}")
+        if not text.strip():  # It would lift a limit, and is what a shell makes of `cost=$1`.
+            raise ScenarioError(f"--set {key}: no value; quote any `$`, or write `null` for none")
         settings[key.strip()] = read_value(text, f"--set {key}")
     return settings
 

@@ -74,7 +74,7 @@ class _Reader:
             roots = [root for root in yaml.compose_all(text, _LOADER) if root.value != ""]
         except yaml.MarkedYAMLError as error:
             raise self._syntax_error(error, text) from None
-        except yaml.YAMLError as error:
+        except (yaml.YAMLError, UnicodeEncodeError) as error:
             raise ScenarioError(f"{self._source}: {str(error).splitlines()[0]}") from None
         if len(roots) > 1:
             raise self._error(roots[1], "a second document; remove the `---` above it")
@@ -139,8 +139,11 @@ class _Reader:
     def _syntax_error(self, error: yaml.MarkedYAMLError, text: str) -> ScenarioError:
         line = error.problem_mark.line if error.problem_mark else 0
         message = f"not valid YAML: {error.problem}"
-        if "\t" in "".join(text.splitlines()[line : line + 1]):
+        written = "".join(text.splitlines()[line : line + 1])
+        if "\t" in written:
             message += "; indent with spaces, not tabs"
+        elif written.startswith("```"):
+            message += "; remove the Markdown fence"
         elif error.context_mark and error.context_mark.line != line:
             message += f" ({error.context} from line {error.context_mark.line + 1})"
         return ScenarioError(f"{self._source}:{line + 1}: {message}")

@@ -44,6 +44,7 @@ LADDER = world(policy={"escalation": {"failed_check": "iterate"}})
         (STEPPED, "models.m.step_factor", 2, "`attempt` replaces it"),
         (STEPPED, "workload.classes.job.tool_calls", 9, "count the tool calls"),
         (STEPPED, "workload.classes.job.prompt_tokens", "9k", "give the cost"),
+        (STEPPED, "policies.p.tools.max_result_tokens", "1k", "give the cost"),
         (STEPPED, "verifier.redo", 0.1, "count the tool calls"),
         (STEPPED, "policies.p.compaction", {"at_tokens": "1k"}, "give the cost"),
         (EFFORTS, "models.m.accuracy", 0.9, "every effort has its own"),
@@ -62,9 +63,9 @@ LADDER = world(policy={"escalation": {"failed_check": "iterate"}})
         (agent_world("remote"), "models.m.rate_limits.concurrency", 1, "never queue"),
     ],
 )
-def test_a_setting_with_no_effect_is_refused(data, key, value, reason):
+def test_an_idle_setting_is_refused(data, key, value, reason):
     for source in (data, simlab.load(data)):
-        with pytest.raises(simlab.ScenarioError, match=f"{key}.*no effect.*{re.escape(reason)}"):
+        with pytest.raises(simlab.ScenarioError, match=f"{key}.*can't apply.*{re.escape(reason)}"):
             simlab.load(source, {key: value})
 
 
@@ -99,12 +100,12 @@ def test_the_message_names_the_line(cli):
     Path("s.yaml").write_text(f"include: {FITTED}\n{own}")
     printed = cli("run", "s.yaml")
     assert printed.status == 2
-    assert "s.yaml:5: models.cheap.step_factor: has no effect" in printed.err
+    assert "s.yaml:5: models.cheap.step_factor: can't apply" in printed.err
 
 
 def test_inherited_settings_load_do_nothing_and_survive_saving(tmp_path):
     limits = {"output_cap": 50, "context_window": "10k", "first_token": "9s"}
-    shared = world(limits, {"tool_calls": 4}, {"compaction": True})
+    shared = world(limits, {"tool_calls": 4}, {"compaction": {"at_tokens": 10}})
     (tmp_path / "shared.yaml").write_text(yaml.safe_dump(shared))
     attempt = {"input_tokens": "1M", "output_tokens": "20k", "seconds": 60}
     scenario = simlab.load(

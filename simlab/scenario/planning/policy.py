@@ -134,6 +134,7 @@ def _compaction_rules(spec: PolicySpec, routes: Routes) -> plan.CompactionRules 
     rules = spec.compaction
     if (
         rules is None
+        or all(route.is_whole_attempt for route in routes.used.values())
         or min(rules.at_tokens, *(route.model.context_window for route in routes.fakes.routes))
         == math.inf
     ):

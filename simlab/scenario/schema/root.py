@@ -113,7 +113,7 @@ def _with_defaults(data: Data) -> Data:
 
 
 def validate(data: Data) -> ScenarioSpec:
-    if (version := data.get("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
+    if str(version := data.get("format_version", FORMAT_VERSION)) != str(FORMAT_VERSION):
         message = f"this simlab reads version {FORMAT_VERSION}, not {show(version)}; upgrade it"
         raise SettingError(("format_version",), message)
     return validated(ScenarioSpec, _with_defaults(data))

@@ -175,6 +175,8 @@ def _whole(low: float, high: float) -> PlainValidator:
 
 
 def _name(value: Any) -> str:
+    if value is None:
+        raise ValueError("has no value")
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise ValueError(f"expected text, not {show(value)}")
     return str(value).strip()
