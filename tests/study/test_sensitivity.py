@@ -82,6 +82,7 @@ def test_ranges_are_the_users_own_where_given_and_always_valid():
 
 def test_a_fitted_profile_is_varied_by_its_totals():
     scenario = duel(50, a=(1, 1), b=(1, 1))
+    del scenario["workload"]["classes"]
     scenario["models"] = {
         "a": {"accuracy": 1, "attempt": {"cost": {"mean": "$0.10", "sigma": 0.1}}},
         "b": {"accuracy": 1, "attempt": {"cost": 0.15}, "correlation": {"task": 0.3}},
