@@ -16,7 +16,6 @@ from simlab.engine.simulate import Driver, OnProgress, simulate
 from simlab.engine.trace import rebuild
 from simlab.report import caveats, markdown, terminal, verdict
 from simlab.scenario import units
-from simlab.scenario.errors import ScenarioError
 from simlab.scenario.scenario import Scenario, Source, load
 
 if TYPE_CHECKING:
@@ -126,10 +125,7 @@ def run(
     Policies within `margin` of each other are equivalent. `on_progress(done, total)` counts runs.
     """
     scenario = load(source, settings, tasks=tasks, trials=trials, seed=seed)
-    try:
-        share = units.probability(margin)
-    except ValueError as error:
-        raise ScenarioError(f"margin: {error}") from None
+    share = units.read_share("margin", margin)
     runs = simulate(scenario, workers, driver, on_progress, cluster)
     return Result(
         scenario, runs, share, *analyse(scenario, runs, share), _tracebacks(scenario, runs)

@@ -19,7 +19,9 @@ def pass_all(rows, outcome):
 
 def tau_bench(folder):
     log = folder / "tau_bench_airline.csv"
-    result = simulate(log, {"agent": {"route": "agent"}}, scenario={"trials": TRIALS})
+    result = simulate(
+        log, {"agent": {"route": "agent"}}, tasks=400_000, scenario={"trials": TRIALS}
+    )
     true, fitted = pass_all(pl.read_csv(log), "reward"), pass_all(result.table(), "success")
     print("tau-bench airline, pass^1 to pass^4:")
     for title, rates in {

@@ -50,7 +50,7 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class _Measure:
+class Measure:
     """A metric on the scale that it is compared on."""
 
     value: float
@@ -60,19 +60,19 @@ class _Measure:
     is_fitted: bool
 
     @staticmethod
-    def of(sample: Sample, name: str) -> "_Measure":
+    def of(sample: Sample, name: str) -> "Measure":
         value, errors = sample.errors(name)
         probed = sample.probed(name)
         if name != "cost_per_success":
             unseen = 1 / sample.observations if name == "success_rate" else 0.0
             deviations = probed and probed[1] - probed[0]
-            return _Measure(value, errors, unseen, deviations, sample.is_fitted)
+            return Measure(value, errors, unseen, deviations, sample.is_fitted)
         solved = sample.tasks_solved
         with np.errstate(divide="ignore", invalid="ignore"):
             deviations = probed and np.nan_to_num(
                 np.log(probed[1] / probed[0]), nan=0.0, posinf=1e150
             )
-            return _Measure(
+            return Measure(
                 float(np.log(value)),
                 errors / (value or 1),
                 1 / max(int(solved), 1),
@@ -80,7 +80,7 @@ class _Measure:
                 sample.is_fitted,
             )
 
-    def minus(self, other: "_Measure", *alphas: float) -> tuple[float, list[Bounds]]:
+    def minus(self, other: "Measure", *alphas: float) -> tuple[float, list[Bounds]]:
         difference = self.value - other.value
         if not math.isfinite(difference):
             return difference, [(difference, difference)] * len(alphas)
@@ -101,7 +101,7 @@ class _Measure:
         ]
 
 
-_COMPARED = ("cost_per_success", "success_rate", "cost_per_run", "latency_mean")
+COMPARED = ("cost_per_success", "success_rate", "cost_per_run", "latency_mean")
 
 
 def compare_all(
@@ -111,7 +111,7 @@ def compare_all(
     if len(samples) < 2:
         return []
     measures = {
-        policy: {name: _Measure.of(sample, name) for name in _COMPARED}
+        policy: {name: Measure.of(sample, name) for name in COMPARED}
         for policy, sample in samples.items()
     }
 
@@ -122,7 +122,7 @@ def compare_all(
     pairs = list(combinations(sorted(samples, key=cheapest_first), 2))
     strict_alpha = ALPHA / (among or len(pairs))
     return [
-        _compare(policy, against, measures[policy], measures[against], strict_alpha, margin)
+        compare_pair(policy, against, measures[policy], measures[against], strict_alpha, margin)
         for policy, against in pairs
     ]
 
@@ -139,16 +139,16 @@ def winner_of(policies: Iterable[str], comparisons: Iterable[Comparison]) -> str
 def regret(policy: str, sample: Sample, oracle: Sample, margin: float) -> Comparison:
     """Against the same policy with a perfect, free router."""
     ours, theirs = (
-        {name: _Measure.of(each, name) for name in _COMPARED} for each in (sample, oracle)
+        {name: Measure.of(each, name) for name in COMPARED} for each in (sample, oracle)
     )
-    return _compare(policy, "oracle", ours, theirs, ALPHA, margin)
+    return compare_pair(policy, "oracle", ours, theirs, ALPHA, margin)
 
 
-def _compare(
+def compare_pair(
     policy: str,
     against: str,
-    ours: dict[str, _Measure],
-    theirs: dict[str, _Measure],
+    ours: dict[str, Measure],
+    theirs: dict[str, Measure],
     strict_alpha: float,
     margin: float,
 ) -> Comparison:

@@ -131,6 +131,7 @@ def fuzz(
 
 def check(
     source: options.Source,
+    policy: options.Policy = None,
     tasks: options.Tasks = None,
     trials: options.Trials = None,
     seed: options.Seed = None,
@@ -145,7 +146,7 @@ def check(
 
     with progress_bar("runs") as on_progress:
         scenario = options.load(source, assignments, tasks, trials, seed)
-        judged = gate.check(scenario, workers=workers, on_progress=on_progress)
+        judged = gate.check(scenario, policy, workers=workers, on_progress=on_progress)
     options.echo(judged.to_dict() if as_json else str(judged))
     if junit is not None:
         write_own_file(junit, judged.to_junit(), "<testsuite")

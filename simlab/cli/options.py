@@ -29,6 +29,9 @@ Assignments = Annotated[
     list[str] | None,
     typer.Option("--set", metavar="KEY.PATH=VALUE", help="Change a setting. May be repeated."),
 ]
+Margin = Annotated[
+    str, typer.Option(metavar="SHARE", help="Differences within this count as equivalent.")
+]
 Policy = Annotated[str | None, typer.Option(metavar="NAME", help="Only this policy.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 

@@ -42,9 +42,7 @@ def report(
         str | None,
         typer.Option(metavar="random|class", help="How tasks reached policies that share few."),
     ] = None,
-    margin: Annotated[
-        str, typer.Option(metavar="SHARE", help="Differences within this count as equivalent.")
-    ] = "2%",
+    margin: options.Margin = "2%",
     as_json: options.AsJson = False,
 ) -> None:
     """Benchmark the real runs in a log, with no simulation."""

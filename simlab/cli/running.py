@@ -18,9 +18,7 @@ def run(
     workers: options.Workers = None,
     cluster: options.Cluster = None,
     assignments: options.Assignments = None,
-    margin: Annotated[
-        str, typer.Option(metavar="SHARE", help="Differences within this count as equivalent.")
-    ] = "2%",
+    margin: options.Margin = "2%",
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Write the report, per-run table and summary here."),

@@ -9,9 +9,6 @@ import simlab
 from simlab.cli import options
 from simlab.cli.progress import progress_bar
 
-Margin = Annotated[
-    str, typer.Option(metavar="SHARE", help="Differences within this count as equivalent.")
-]
 Out = Annotated[
     Path | None,
     typer.Option(metavar="DIR", help="Save the table, JSON and report here, and resume from here."),
@@ -33,7 +30,7 @@ def sweep(
     workers: options.Workers = None,
     cluster: options.Cluster = None,
     assignments: options.Assignments = None,
-    margin: Margin = "2%",
+    margin: options.Margin = "2%",
     out: Out = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -62,7 +59,7 @@ def sensitivity(
     workers: options.Workers = None,
     cluster: options.Cluster = None,
     assignments: options.Assignments = None,
-    margin: Margin = "2%",
+    margin: options.Margin = "2%",
     out: Out = None,
     as_json: options.AsJson = False,
 ) -> None:
@@ -107,7 +104,7 @@ def plan(
     workers: options.Workers = None,
     cluster: options.Cluster = None,
     assignments: options.Assignments = None,
-    margin: Margin = "2%",
+    margin: options.Margin = "2%",
     as_json: options.AsJson = False,
 ) -> None:
     """Size the real experiment that tells two policies apart."""
@@ -130,7 +127,7 @@ def plan(
 def diff(
     before: Annotated[Path, typer.Argument(help="A folder that `simlab run --out` wrote.")],
     after: Annotated[Path, typer.Argument(help="Another.")],
-    margin: Margin = "2%",
+    margin: options.Margin = "2%",
     as_json: options.AsJson = False,
 ) -> None:
     """Compare two saved results."""

@@ -21,11 +21,6 @@ from simlab.world.operations import Stop
 _CODED = ("task", "trial", "task_class", "route", "stop", "cause", "fault", "violated", "exercised")
 
 
-def all_tables(scenario: Scenario, runs: Runs) -> dict[str, pl.DataFrame]:
-    tables = {"runs": run_table(scenario, runs), "attempts": attempt_table(scenario, runs)}
-    return tables | ({"spawns": spawn_table(scenario, runs)} if runs.spawns else {})
-
-
 def run_table(scenario: Scenario, runs: Runs) -> pl.DataFrame:
     frames = [_frame(scenario, policy, columns) for policy, columns in runs.policies.items()]
     return pl.concat(frames, how="diagonal", rechunk=False)

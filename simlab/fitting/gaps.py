@@ -127,7 +127,7 @@ def _of_amounts(profile: Profile) -> Iterator[str]:
             " attempt to tell them apart."
         )
     if "tool_calls" not in totals:
-        yield "Steps are unknown. To ask about step limits or tool faults, log `model_calls`."
+        yield "Steps are unknown. To ask about step limits or faults in a call, log `model_calls`."
     if "seconds" not in totals:
         yield "Latency is not measured. To ask about it, log `seconds`."
 

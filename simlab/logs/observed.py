@@ -74,10 +74,7 @@ def report_log(
     `sources` are files, folders, a polars DataFrame or a list of dicts. `assignment` says that
     tasks reached the policies at `random`, or at random within each `class`.
     """
-    try:
-        share = units.probability(margin)
-    except ValueError as error:
-        raise ScenarioError(f"margin: {error}") from None
+    share = units.read_share("margin", margin)
     assignment = assignment.strip().lower() if assignment else None
     if assignment is not None and assignment not in _ASSIGNMENTS:
         raise ScenarioError(unknown("assignment", assignment, _ASSIGNMENTS))

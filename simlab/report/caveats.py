@@ -166,7 +166,8 @@ def _about_logs(scenario: Scenario) -> list[str]:
     if whole:
         lines.append(
             f"An attempt of {', '.join(whole[:3])}{' and others' if whole[3:] else ''} counts as"
-            " one call: cost and time limits cut it short, and limits on steps don't apply."
+            " one call: cost and time limits cut it short, limits on steps don't apply, and a"
+            " provider's error rate counts once an attempt."
         )
     return lines
 

@@ -25,7 +25,7 @@ class Highlight:
 
 
 def render_html(analysis: Analysis, findings: Findings | None = None) -> str:
-    page = _templates().get_template("page.html.jinja")
+    page = templates().get_template("page.html.jinja")
     return page.render(
         mark=REPORT_MARK,
         scenario=analysis.scenario,
@@ -41,7 +41,7 @@ def render_html(analysis: Analysis, findings: Findings | None = None) -> str:
 
 def render_for_notebook(analysis: Analysis) -> str:
     """No charts, style sheet or colours: it is quick, and takes on the notebook's theme."""
-    fragment = _templates().get_template("notebook.html.jinja")
+    fragment = templates().get_template("notebook.html.jinja")
     return fragment.render(
         scenario=analysis.scenario,
         size=sections.size(analysis),
@@ -93,7 +93,7 @@ def _context(policy: PolicySummary, metric: str) -> str:
 
 
 @cache
-def _templates() -> Environment:
+def templates() -> Environment:
     templates = Environment(
         loader=PackageLoader("simlab.report"),
         autoescape=True,

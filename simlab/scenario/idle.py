@@ -151,8 +151,6 @@ def _of_work(spec: ScenarioSpec, routes: list[Route]) -> Idle:
             yield from _classes(spec, "prompt_tokens", _FIXED_BILL)
             yield from _changed(spec, (), "verifier.findings_tokens", _FIXED_BILL)
             yield from _result_sizes(spec, _FIXED_BILL)
-    if not any(route.model.caches for route in routes):
-        yield from _classes(spec, "shared_prefix_tokens", _NO_CACHE)
 
 
 def _result_sizes(spec: ScenarioSpec, why: str) -> Idle:

@@ -59,6 +59,7 @@ def _assign(node: Any, path: KeyPath, parts: list[str], value: Any) -> tuple[Any
     """A changed copy of `node`, and the full path that `parts` turned out to mean."""
     if not parts:
         return (value if path[-1] == "route" else merge(node, value)), path
+    node = [] if node is None and path == ("faults",) else node
     if isinstance(node, list):
         if not parts[0].isdecimal() or len(parts[0]) > 9 or int(parts[0]) >= len(node):
             raise SettingError(path, f"`{path[-1]}` is a list of {len(node)}, numbered from 0")

@@ -5,6 +5,7 @@ import os
 import shlex
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from simlab.plan.plan import Plan
@@ -39,16 +40,16 @@ class Scenario:
         self.folder = document.origin(()).folder.resolve()
         try:
             data = with_arrival_times(with_prices(document.data), document)
-            self._data, self.task_rows = self._split_off_task_list(data)
-            self.unsure = find_unsure(self._data)
-            self.spec = validate(substitute(self._data, self.unsure))
-            self.fit_errors = FitErrors(self.spec.uncertainty or {}, self._data, self.seed)
+            self.data, self.task_rows = self._split_off_task_list(data)
+            self.unsure = find_unsure(self.data)
+            self.spec = validate(substitute(self.data, self.unsure))
+            self.fit_errors = FitErrors(self.spec.uncertainty or {}, self.data, self.seed)
             self.tasks, self.units = self._size()
             self._refuse_too_much_work()
             classifier = self._classifier()
             listed = build_listed(self.task_rows, Names(self.spec), classifier)
             varying = [*self.unsure, *self.fit_errors.errors]
-            self._given = Given(self.tasks, listed, classifier, varying, self.folder)
+            self.given = Given(self.tasks, listed, classifier, varying, self.folder)
         except SettingError as problem:
             raise document.error(problem) from None
         self.draws = DRAWS if self.unsure else 1
@@ -119,7 +120,7 @@ class Scenario:
 
     def narrowed(self, policies: list[str], task: int | None = None) -> "Scenario":
         """The same runs of these policies, or of one task under them, and nothing else."""
-        data = {key: value for key, value in self._data.items() if key != "expect"}
+        data = {key: value for key, value in self.data.items() if key != "expect"}
         data["policies"] = {policy: data["policies"][policy] for policy in policies}
         if rows := self.task_rows:
             kept = rows if task is None or self.shares_capacity else [rows[task % len(rows)]]
@@ -132,7 +133,7 @@ class Scenario:
 
     def to_dict(self) -> Data:
         """The scenario with its includes, prices and task list written in; `load` accepts it."""
-        data: Data = {"format_version": FORMAT_VERSION} | plain(self._data)
+        data: Data = {"format_version": FORMAT_VERSION} | plain(self.data)
         if self.task_rows:
             data["workload"]["task_list"] = plain(self.task_rows)
         return data
@@ -147,13 +148,38 @@ class Scenario:
         if (draw, with_errors) not in self._plans:
             units = self.units if self.shares_capacity else DRAWS
             drawn = at_draw(self.unsure, self.seed, units, draw)
-            drawn = self.fit_errors.at_draw(draw, drawn) if with_errors else drawn
+            data = self.data
+            if with_errors:
+                data = self._without_unused_models
+                drawn = {
+                    path: setting
+                    for path, setting in self.fit_errors.at_draw(draw, drawn).items()
+                    if path[0] != "models" or path[1] in data["models"]
+                }
             try:
-                spec = validate(substitute(self._data, drawn)) if drawn else self.spec
-                self._plans[draw, with_errors] = build_plans(spec, self._given)
+                spec = validate(substitute(data, drawn)) if drawn else self.spec
+                self._plans[draw, with_errors] = build_plans(spec, self.given)
             except SettingError as problem:
                 raise self._document.error(problem) from None
         return self._plans[draw, with_errors]
+
+    @cached_property
+    def _without_unused_models(self) -> Data:
+        """A fit may hold dozens, and each would be planned again for every draw."""
+        if any(map(self.is_agent, self.policies)):
+            return self.data
+        used = {route.model.name for name in self.policies for route in self.plan(name).routes_used}
+        rest = {
+            key: item for key, item in self.data.items() if key not in ("models", "uncertainty")
+        }
+        mentioned = repr(rest).casefold()
+        return rest | {
+            "models": {
+                name: model
+                for name, model in self.data["models"].items()
+                if name in used or "tier" in model or repr(name)[1:-1].casefold() in mentioned
+            }
+        }
 
     def _split_off_task_list(self, data: Data) -> tuple[Data, list[Data]]:
         """A long list is checked once, not once for each parameter draw."""
@@ -203,7 +229,7 @@ class Scenario:
 
     def _classifier(self) -> Classifier:
         try:
-            return classifier_for((self._data.get("workload") or {}).get("prompt_rules"))
+            return classifier_for((self.data.get("workload") or {}).get("prompt_rules"))
         except SettingError as problem:
             raise SettingError(("workload", "prompt_rules", *problem.path), str(problem)) from None
 

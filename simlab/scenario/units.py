@@ -4,7 +4,7 @@ import math
 import re
 from decimal import Decimal
 
-from simlab.scenario.errors import show
+from simlab.scenario.errors import ScenarioError, show
 
 LARGEST = 1e12
 
@@ -104,6 +104,14 @@ def probability(value: object) -> float:
     if not 0 <= share <= 1:
         raise ValueError(f"{show(value)} is not between 0 and 100%")
     return abs(float(share))
+
+
+def read_share(name: str, value: float | str) -> float:
+    """Of an argument, rather than a setting."""
+    try:
+        return probability(value)
+    except ValueError as error:
+        raise ScenarioError(f"{name}: {error}") from None
 
 
 def money(value: object) -> float:

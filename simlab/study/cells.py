@@ -64,7 +64,7 @@ class Runner:
         on_progress: OnProgress | None = None,
     ) -> None:
         executors.check_choice(workers, cluster)
-        self.margin = read_share("margin", margin)
+        self.margin = units.read_share("margin", margin)
         self.on_progress = on_progress
         self.kept_in: Path | None = None
         self._workers, self._cluster = workers, cluster
@@ -150,13 +150,6 @@ class Runner:
     def _show(self, done: int) -> None:
         if self.on_progress is not None:
             self.on_progress(done, self._total)
-
-
-def read_share(name: str, value: float | str) -> float:
-    try:
-        return units.probability(value)
-    except ValueError as error:
-        raise ScenarioError(f"{name}: {error}") from None
 
 
 def as_cell(result: Result) -> Cell:

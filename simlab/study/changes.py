@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 
 from simlab.analysis import intervals
-from simlab.analysis.compare import _COMPARED, Direction, Verdict, _compare, _Measure
+from simlab.analysis.compare import COMPARED, Direction, Measure, Verdict, compare_pair
 from simlab.analysis.intervals import ALPHA, Bounds, Estimate
 from simlab.analysis.metrics import METRICS, Ratio, Sample
 from simlab.study.saved_results import SavedResult
@@ -26,8 +26,8 @@ class PolicyChange:
 
 
 @dataclass(frozen=True)
-class _Unpaired(_Measure):
-    def minus(self, other: _Measure, *alphas: float) -> tuple[float, list[Bounds]]:
+class _Unpaired(Measure):
+    def minus(self, other: Measure, *alphas: float) -> tuple[float, list[Bounds]]:
         difference = self.value - other.value
         if not math.isfinite(difference):
             return difference, [(difference, difference)] * len(alphas)
@@ -46,13 +46,13 @@ def change_of(
 ) -> PolicyChange:
     was, now = before.reported[policy], after.reported[policy]
     shared = [name for name in METRICS if None not in (was[name].value, now[name].value)]
-    ratios = {*_COMPARED, *(name for name in shared if isinstance(METRICS[name], Ratio))}
+    ratios = {*COMPARED, *(name for name in shared if isinstance(METRICS[name], Ratio))}
     old, new = (
         {name: _measure(result.samples[policy], name, is_paired) for name in ratios}
         for result in (before, after)
     )
-    forward = _compare("after", "before", new, old, ALPHA / looks, margin)
-    backward = _compare("before", "after", old, new, ALPHA / looks, margin)
+    forward = compare_pair("after", "before", new, old, ALPHA / looks, margin)
+    backward = compare_pair("before", "after", old, new, ALPHA / looks, margin)
     differences = {}
     for name in shared:
         if name not in ratios:
@@ -78,8 +78,8 @@ def _two_way(forward: Verdict, backward: Verdict) -> Verdict:
     return "inconclusive" if (forward, backward) == ("worse", "inconclusive") else forward
 
 
-def _measure(sample: Sample, name: str, is_paired: bool) -> _Measure:
-    measure, metric = _Measure.of(sample, name), METRICS[name]
+def _measure(sample: Sample, name: str, is_paired: bool) -> Measure:
+    measure, metric = Measure.of(sample, name), METRICS[name]
     if isinstance(metric, Ratio) and metric.is_rate:
         measure = replace(measure, unseen=1 / sample.observations)
     return measure if is_paired else _Unpaired(**vars(measure))

@@ -7,9 +7,9 @@ from typing import Any
 from simlab.analysis.compare import DEFAULT_MARGIN
 from simlab.scenario.document import dotted
 from simlab.scenario.errors import KeyPath
+from simlab.scenario.units import read_share
 from simlab.scenario.unsure import find_unsure
 from simlab.study import diff_report
-from simlab.study.cells import read_share
 from simlab.study.changes import PolicyChange, change_of
 from simlab.study.outputs import Folder, heading
 from simlab.study.saved_results import SavedResult, read_result

@@ -12,7 +12,8 @@ from simlab.engine.simulate import OnProgress
 from simlab.scenario import units
 from simlab.scenario.errors import ScenarioError, SettingError, find_name, show, unknown
 from simlab.scenario.scenario import Scenario, Source, load
-from simlab.study.cells import Runner, read_share
+from simlab.scenario.units import read_share
+from simlab.study.cells import Runner
 from simlab.study.experiment_plan import ExperimentPlan
 from simlab.study.pinning import pinned
 from simlab.study.power import Pilot

@@ -8,7 +8,7 @@ from typing import Any
 
 from simlab.scenario.document import as_flow, plain
 from simlab.scenario.errors import ScenarioError, SettingError, show
-from simlab.scenario.scenario import Scenario
+from simlab.scenario.scenario import Scenario, load
 from simlab.scenario.yaml_reader import read_value
 from simlab.study.scales import Scale, scale_of
 
@@ -94,7 +94,7 @@ def _listed(key: str, given: Any) -> list[Any]:
 def _range(scenario: Scenario, key: str, first: str, last: str, count: str | None) -> Axis:
     ends = [read_value(end, f"vary {key}") for end in (first, last)]
     for end in ends:
-        scenario.with_settings({key: end})
+        load(scenario, {key: end})
     scale = scale_of(scenario, key, ends)
     if scale is None or scale.parse(ends[0]) == scale.parse(ends[1]):
         raise SettingError((), "a range needs two different numbers, as in `0%..30%`")

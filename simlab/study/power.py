@@ -6,7 +6,7 @@ from statistics import NormalDist
 
 import numpy as np
 
-from simlab.analysis.compare import Comparison, _Measure, compare_all
+from simlab.analysis.compare import Comparison, Measure, compare_all
 from simlab.analysis.intervals import ALPHA, Estimate, Floats, critical_value
 from simlab.analysis.metrics import Sample
 from simlab.result import Result
@@ -94,7 +94,7 @@ class Pilot:
         chances = [self._chance(units, abs(gap)) for gap in np.nan_to_num(gaps).tolist()]
         return float(np.mean(chances)), float(np.mean(gaps < 0))
 
-    def _measures(self, result: Result) -> list[_Measure]:
+    def _measures(self, result: Result) -> list[Measure]:
         scenario, runs = result.scenario, result.runs
         samples = (
             Sample(
@@ -107,7 +107,7 @@ class Pilot:
             for name in (self.ahead, self.behind)
         )
         metric = "cost_per_success" if self._is_on_cost else "success_rate"
-        return [_Measure.of(sample, metric) for sample in samples]
+        return [Measure.of(sample, metric) for sample in samples]
 
     def _chance(self, units: int, gap: float) -> float:
         """That the interval clears zero, and doesn't lie wholly within the margin."""

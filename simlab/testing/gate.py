@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from simlab.report.formats import printable, wrap
 from simlab.result import Result, run
-from simlab.scenario.scenario import Source
+from simlab.scenario.scenario import Source, load
 from simlab.scenario.schema.expect import ExpectSpec
 from simlab.testing.expectations import (
     Outcome,
@@ -18,6 +18,7 @@ from simlab.testing.expectations import (
     judge_cheaper,
     judge_invariant,
 )
+from simlab.testing.single_runs import only_policy
 
 EXIT_STATUS: dict[Status, int] = {"pass": 0, "fail": 1, "inconclusive": 3}
 
@@ -94,10 +95,13 @@ def _outcomes(result: Result, policy: str) -> Iterator[Outcome]:
         yield judge_cheaper(result, policy, other)
 
 
-def check(scenario: Source, **options: Any) -> Gate:
+def check(scenario: Source, policy: str | None = None, **options: Any) -> Gate:
     """Run a scenario, with the options of `simlab.run`, and judge its `expect` block.
 
-    A broken invariant fails the gate unless the policy lists it under `breaks`.
+    A broken invariant fails the gate unless the policy lists it under `breaks`. With `policy`,
+    only that one is judged.
     """
-    result = run(scenario, **options)
-    return Gate(result, [each for policy in result.policies for each in _outcomes(result, policy)])
+    loaded = load(scenario)
+    judged = loaded.policies if policy is None else [only_policy(loaded, policy)]
+    result = run(loaded, **options)
+    return Gate(result, [each for name in judged for each in _outcomes(result, name)])

@@ -7,7 +7,7 @@ from scipy import stats
 
 import simlab
 from simlab import ScenarioError, report_log
-from simlab.engine.table import all_tables, write_csv
+from simlab.engine.table import write_csv
 from simlab.logs.reading import read_logs
 
 
@@ -176,7 +176,10 @@ def test_the_command(cli):
 @pytest.mark.parametrize(("name", "form"), [("which-effort", "csv"), ("fan-out-trap", "parquet")])
 def test_a_saved_result_reports_what_the_run_did(tmp_path, name, form):
     result = simlab.run(name, tasks=30, trials=2, workers=1)
-    for stem, table in all_tables(result.scenario, result.runs).items():
+    tables = {"runs": result.table(), "attempts": result.attempt_table()}
+    for stem, table in (
+        tables | ({"spawns": result.spawn_table()} if result.runs.spawns else {})
+    ).items():
         write = write_csv if form == "csv" else pl.DataFrame.write_parquet
         write(table, tmp_path / f"{stem}.{form}")
     reports = [report_log(tmp_path)]

@@ -73,9 +73,9 @@ def _cases(spec: RouteSpec, path: KeyPath) -> list[tuple[ConditionSpec | None, R
             at = (*path, form, name)
             if name != _DEFAULT and key == "complexity":
                 name = find_name("complexity", name, COMPLEXITIES, at)
-            when: dict[str, Any] = {key: [name]}
+            when: dict[str, Any] = {"class" if key == "task_class" else key: [name]}
             cases.append(
-                (None if name == _DEFAULT else ConditionSpec.model_construct(**when), route, at)
+                (None if name == _DEFAULT else ConditionSpec.model_validate(when), route, at)
             )
     return cases + [
         (rule.when, rule.route, (*path, "rules", at)) for at, rule in enumerate(spec.rules)
@@ -122,8 +122,8 @@ def build_child_routing(spec: PolicySpec, routes: Routes, given: Given, path: Ke
         # One table of roles may serve many scenarios, so a role that this one lacks is passed over.
         hint = unknown("role", role, names.roles, cutoff=0.85)
         if role in names.roles or hint.endswith("?"):
-            only = ConditionSpec.model_construct(
-                task_class=[find_name("role", role, names.roles, at)]
+            only = ConditionSpec.model_validate(
+                {"class": [find_name("role", role, names.roles, at)]}
             )
             rules.add_case(routes.condition(only, at), route, None, at)
     if settings.route is None:

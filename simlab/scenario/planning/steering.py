@@ -33,8 +33,14 @@ def build_steering(
     # Fallbacks can add routes that the provider refuses, so the tables are made after the rungs.
     plain_rungs = [routes.plain(route) for route in routes.fakes.routes]
     every = list(routes.fakes.routes)
-    if moves or is_bounded:
-        routes.used |= {route.index: route for route in every if route.model.tier >= 0}
+    made = {move for listed in moves.values() for move in listed}
+    models = {route.model.index for route in routes.used.values()}
+    routes.used |= {
+        route.index: route
+        for route in every
+        if (route.model.tier >= 0 and (is_bounded or Move.RAISE_TIER in made))
+        or (route.model.index in models and Move.RAISE_EFFORT in made)
+    }
     return Steering(
         plain_rungs=plain_rungs,
         moves=moves,

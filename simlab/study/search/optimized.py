@@ -53,12 +53,12 @@ class Optimization:
         )
 
     def _repr_html_(self) -> str:
-        from simlab.report.page import _templates
+        from simlab.report.page import templates
 
         leading, *details = wording.sections(self)
         blocks = [*leading.blocks, *(block for each in details[:2] for block in each.blocks)]
         return (
-            _templates()
+            templates()
             .get_template("notebook.html.jinja")
             .render(
                 scenario=self.scenario,

@@ -37,13 +37,13 @@ def plan_policies(scenario: Scenario, policies: list[Data]) -> list[Plan]:
 
     The path of a SettingError starts with the position of the policy at fault.
     """
-    data = scenario._data
+    data = scenario.data
     given: Data = {key: data[key] for key in ("defaults", "subagent_defaults") if key in data}
     given["policies"] = {str(at): policy for at, policy in enumerate(policies)}
     try:
         specs = validate(substitute(given, find_unsure(given))).policies
         spec = scenario.spec.model_copy(update={"policies": specs, "expect": {}})
-        plans = build_plans(spec, scenario._given)
+        plans = build_plans(spec, scenario.given)
     except SettingError as problem:
         path = problem.path
         raise SettingError(
