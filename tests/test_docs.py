@@ -1,5 +1,7 @@
 import re
 import runpy
+import shlex
+import shutil
 from pathlib import Path
 
 import pytest
@@ -8,6 +10,9 @@ import simlab
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+SMALLER = {name: ["--tasks", 30] for name in ("run", "sweep", "sensitivity", "plan")} | {
+    "fuzz": ["--examples", 40]
+}
 
 
 def blocks(language):
@@ -47,3 +52,25 @@ def test_python_in_the_docs_runs(block, pytester):
 def test_links_lead_somewhere(page):
     for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
         assert (page.parent / target).exists(), target
+
+
+def commands(page):
+    """Each `simlab` line of a shell block, with its folder and the status that its comment gives."""
+    for block in re.findall(r"```sh\n(.*?)```", page.read_text("utf-8"), re.S):
+        folder = "."
+        for line in block.splitlines():
+            program, *arguments = shlex.split(line, comments=True)
+            status = re.search(r"# status (\d)", line)
+            if program == "cd":
+                (folder,) = arguments
+            elif program == "simlab" and arguments[0] != "serve":
+                yield folder, arguments, int(status[1]) if status else 0
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if any(commands(p))], ids=lambda page: page.stem)
+def test_commands_in_the_docs_run(page, cli, tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    for folder, arguments, status in commands(page):
+        monkeypatch.chdir(tmp_path / folder)
+        printed = cli(*arguments, *SMALLER.get(arguments[0], []))
+        assert printed.status == status, (arguments, printed.err)

@@ -48,7 +48,6 @@ policies:
 
 _FROM_DASHBOARD = """\
 # `today` reproduces your dashboard: {figures}.
-# One model call stands for a whole run, so its tokens and price are not real ones.
 description: Would a retry, another effort or an escalation be cheaper per success than today?
 
 workload:
@@ -60,37 +59,27 @@ models:
     basis: >-
       `today` is from your dashboard, with cost taken to grow with latency. `lower` and `higher`
       are illustrative: about 1.8 times the cost and 6 to 11 points of success for each level.
-    price: {{output: {price:.6g}}}
-{speed}    efforts:
-      lower:
-        accuracy: {{between: [{lower[0]:.2%}, {lower[1]:.2%}]}}
-        output_tokens: {{median: {{between: [4800, 6600]}}, sigma: {sigma:.4f}}}
-      today:
-        accuracy: {success:.4g}
-        output_tokens: {{median: 10000, sigma: {sigma:.4f}}}
-      higher:
-        accuracy: {{between: [{higher[0]:.2%}, {higher[1]:.2%}]}}
-        output_tokens: {{median: {{between: [15000, 21000]}}, sigma: {sigma:.4f}}}
-
-# Retries and escalation need a check that tells failure from success. Say how good yours is:
-# verifier: {{false_reject: 2%, false_accept: 10%}}
+    efforts:
+{efforts}
+verifier:  # Retries and escalation need a check that tells failure from success.
+  audited: false  # Escapes count as not measured, until you say how good yours is:
+  # false_reject: 2%
+  # false_accept: 10%
 
 defaults:
-  controls: recommended
   retry: restart
-  limits: {{attempts: 1, time: none, output_tokens: none}}  # your figures include limits
+  limits: {{default_attempts: 1}}  # Your figures include your retries and limits.
 
 policies:
   today: {{route: agent@today}}
   retry: {{route: agent@today, limits: {{attempts: 2}}}}
   lower: {{route: agent@lower}}
   higher: {{route: agent@higher}}
-  escalate: {{route: {{ladder: [agent@lower, agent@today]}}, limits: {{attempts: 2}}}}
+  escalate: {{route: {{ladder: [agent@lower, agent@today]}}}}
 """
 
-_MEDIAN_TOKENS = 10_000
-
 Typed = str | float | None
+Ends = tuple[float, float]
 
 
 def _read(name: str, typed: Typed, parse: Callable[[object], float]) -> float:
@@ -111,23 +100,33 @@ def starter(cost: Typed = None, success: Typed = None, p50: Typed = None, p95: T
     cost_usd = _read("cost", cost, within(units.money, 0, 1e6))
     rate = _read("success", success, units.probability)
     figures = f"${cost_usd:g} a run, {rate * 100:g}% success"
-    sigma, speed = 0.0, ""
+    sigma, means = 0.0, {"cost": cost_usd}
     if p50 is not None:
         median_s = _read("p50", p50, within(units.duration, 0.001, 3600 * 4))
         figures += f", p50 {median_s:g}s"
-        speed = f"    tokens_per_second: {_MEDIAN_TOKENS / median_s:.7g}\n"
         if p95 is not None:
             tail_s = _read("p95", p95, units.duration)
             figures += f", p95 {tail_s:g}s"
             sigma = _read("p95", p95, lambda _: sigma_from_p95(median_s, tail_s))
+        means["seconds"] = median_s * math.exp(sigma**2 / 2)
     # Near 0 or 100% there is less room to move than the usual 6 to 11 points.
     down, up = min(1.0, rate / 0.22), min(1.0, (1 - rate) / 0.22)
-    return _FROM_DASHBOARD.format(
-        figures=figures,
-        price=cost_usd * 1e6 / (_MEDIAN_TOKENS * math.exp(sigma**2 / 2)),
-        speed=speed,
-        sigma=sigma,
-        success=rate,
-        lower=(rate - 0.11 * down, rate - 0.06 * down),
-        higher=(rate + 0.06 * up, rate + 0.11 * up),
+    efforts = [
+        _effort("lower", (rate - 0.11 * down, rate - 0.06 * down), (0.48, 0.66), means, sigma),
+        _effort("today", (rate, rate), (1, 1), means, sigma),
+        _effort("higher", (rate + 0.06 * up, rate + 0.11 * up), (1.5, 2.1), means, sigma),
+    ]
+    return _FROM_DASHBOARD.format(figures=figures, efforts="".join(efforts))
+
+
+def _effort(name: str, rates: Ends, factors: Ends, means: dict[str, float], sigma: float) -> str:
+    totals = "".join(
+        f"          {total}: {{mean: {_guess(factors, mean)}, sigma: {sigma:.4g}}}\n"
+        for total, mean in means.items()
     )
+    return f"      {name}:\n        accuracy: {_guess(rates, 100, '%')}\n        attempt:\n{totals}"
+
+
+def _guess(ends: Ends, scale: float, unit: str = "") -> str:
+    low, high = (f"{end * scale:.4g}{unit}" for end in ends)
+    return low if low == high else f"{{between: [{low}, {high}]}}"

@@ -53,7 +53,6 @@ LADDER = world(policy={"escalation": {"failed_check": "iterate"}})
         (LADDER, "policies.p.route", {"ladder": ["m", "m"]}, "only the first rung"),
         (PLAIN, "workload.correlation.size", 0.9, "no model has `attempt` totals"),
         (PLAIN, "models.m.cache_ttl", "1h", "`cached_input` price"),
-        (PLAIN, "workload.classes.job.shared_prefix_tokens", 500, "`cached_input` price"),
         (PLAIN, "workload.fleet_budget", 5, "`workload.arrivals`"),
         (PLAIN, "tools.read.pool", 1, "`workload.arrivals`"),
         (PLAIN, "policies.p.handoff.pool", 1, "`workload.arrivals`"),
