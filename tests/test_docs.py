@@ -40,12 +40,16 @@ def test_scenarios_in_the_docs_run(block, tmp_path):
 
 
 @pytest.mark.parametrize("block", blocks("python"))
-def test_python_in_the_docs_runs(block, pytester):
-    file = pytester.makepyfile(block)
+def test_python_in_the_docs_runs(block, request, tmp_path, monkeypatch):
     if "def test_" in block:
+        # Only here, since it unloads modules afterwards, and some can't be loaded twice.
+        pytester = request.getfixturevalue("pytester")
+        pytester.makepyfile(block)
         pytester.runpytest_subprocess().assert_outcomes(passed=block.count("def test_"))
     else:
-        assert runpy.run_path(file)
+        monkeypatch.chdir(tmp_path)
+        Path("example.py").write_text(block)
+        assert runpy.run_path("example.py")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
@@ -55,7 +59,7 @@ def test_links_lead_somewhere(page):
 
 
 def commands(page):
-    """Each `simlab` line of a shell block, with its folder and the status that its comment gives."""
+    """Each `simlab` line of a shell block, with its folder and the status in its comment."""
     for block in re.findall(r"```sh\n(.*?)```", page.read_text("utf-8"), re.S):
         folder = "."
         for line in block.splitlines():

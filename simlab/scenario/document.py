@@ -50,6 +50,10 @@ class Document:
         key = f"{dotted(path)}: " if path else ""
         return ScenarioError(f"{self.origin(path)}: {key}{problem}")
 
+    def changes_any(self, path: KeyPath) -> bool:
+        """Whether a setting was made since, at this path or within it."""
+        return any(f"{key}.".startswith(f"{dotted(path)}.") for key, _ in self.changes)
+
     def under(self, winner: "Document") -> "Document":
         return Document(merge(self.data, winner.data), self.origins | winner.origins)
 

@@ -4,13 +4,13 @@ One that is inherited may serve other scenarios or policies, so only the user's 
 """
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from simlab.plan.fakes import Route
 from simlab.plan.plan import Plan
 from simlab.plan.quantity import Quantity
-from simlab.scenario.document import Data
+from simlab.scenario.document import Data, Document
 from simlab.scenario.errors import KeyPath, SettingError
 from simlab.scenario.planning.fakes import effort_settings
 from simlab.scenario.schema.fakes import EffortSpec, ModelSpec
@@ -22,15 +22,17 @@ Idle = Iterator[tuple[KeyPath, str]]  # Each with the reason.
 
 _ONE_CALL = "an `attempt` with no `tool_calls` is one call, with no steps or tools"
 _FIXED_BILL = "`attempt` totals give the cost or the input"
+_OVERRIDDEN = "every effort has its own"
 _NO_CACHE = "there is no cache without a `cached_input` price"
 _ALONE = "runs share nothing without `workload.arrivals`"
 
 
 def refuse_idle(
-    spec: ScenarioSpec, plans: Mapping[str, Plan], rows: list[Data], own: Collection[KeyPath]
+    spec: ScenarioSpec, plans: Mapping[str, Plan], rows: list[Data], document: Document
 ) -> None:
     for path, why in find_idle(spec, plans, rows):
-        if path in own:
+        # A file may well hold a default that nothing inherits; changing that one is a mistake.
+        if path in document.own and (why != _OVERRIDDEN or document.changes_any(path)):
             raise SettingError(path, f"can't apply, since {why}")
 
 
@@ -91,7 +93,7 @@ def _of_model(model: ModelSpec, path: KeyPath) -> Idle:
             yield from _changed(own, (*path, "efforts", name), key, f"`{total}` replaces it")
     for key in EffortSpec.model_fields:
         if model.efforts and all(key in own.model_fields_set for own in model.efforts.values()):
-            yield from _changed(model, path, key, "every effort has its own")
+            yield from _changed(model, path, key, _OVERRIDDEN)
     heirs = list(replaced.values())
     for key, total in heirs[0].items():
         if all(key in each for each in heirs):

@@ -287,7 +287,7 @@ def _checked(document: Document) -> Scenario:
     scenario = Scenario(document)
     plans = {policy: scenario.plan(policy) for policy in scenario.policies}
     try:
-        refuse_idle(scenario.spec, plans, scenario.task_rows, document.own)
+        refuse_idle(scenario.spec, plans, scenario.task_rows, document)
     except SettingError as problem:
         raise document.error(problem) from None
     return scenario

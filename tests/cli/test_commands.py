@@ -52,7 +52,7 @@ def test_init_reproduces_a_dashboard(cli, success, p50, p95, expected):
     figures = [
         today[name].value for name in ("success_rate", "latency_p50", "latency_p95", "cost_per_run")
     ]
-    assert figures == pytest.approx([*expected, 0.8], rel=0.05)
+    assert figures == pytest.approx([*expected, 0.8], rel=0.065)  # Four standard errors of p95.
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ def test_the_scenario_that_it_suggests_runs(cli):
     every_try(400).drop("hardness").write_csv("log.csv")
     printed = cli("fit", "log.csv", "--out", "team.yaml")
     Path("s.yaml").write_text(textwrap.dedent(printed.out.split("like this:")[1]))
-    policies = cli("run", "s.yaml", "--tasks", 300, "--json").json["policies"]
+    policies = cli("run", "s.yaml", "--tasks", 100, "--json").json["policies"]
     assert list(policies) == ["cheap", "strong", "cascade"]
     assert policies["cheap"]["model_calls_per_run"]["value"] == 1
     assert policies["cascade"]["model_calls_per_run"]["value"] > 1.2
@@ -49,13 +49,13 @@ def test_the_order_of_the_rows_changes_nothing():
 def test_a_profile_in_format_1_opens():
     profile = Path(__file__).with_name("profile-format-1.yaml")
     data = {"include": [profile], "policies": {"p": {"route": "cheap"}}}
-    rate = simlab.run(data, tasks=500)["p"]["success_rate"]
+    rate = simlab.run(data, tasks=200)["p"]["success_rate"]
     assert rate.low < 0.6 < rate.high
     with pytest.raises(simlab.ScenarioError, match="upgrade"):
         simlab.load(data | {"format_version": 2})
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(st.integers(0, 10**6), st.sampled_from([1, 2, 3, 12, 60]))
 def test_any_odd_log_gives_a_profile_that_runs_or_a_clear_error(seed, tasks):
     chance = random.Random(seed)

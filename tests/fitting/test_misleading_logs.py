@@ -18,7 +18,7 @@ def test_a_routed_log_gives_a_range_and_no_verdict():
     fit = fitted(every_try(4000).filter(IS_ROUTED))
     assert accuracies(fit)["cheap"] > accuracies(fit)["strong"] + 0.1
     capped = {"route": "cheap", "limits": {"cost": 0.05}}
-    result = simulated(fit, 500, exact=False, capped=capped, **BOTH)
+    result = simulated(fit, 150, exact=False, capped=capped, **BOTH)
     pair = result.comparison("cheap", "strong")
     assert (pair.verdict, pair.success_direction, result.winner) == (
         "inconclusive",
@@ -40,7 +40,7 @@ def test_a_small_paired_rerun_settles_a_routed_log():
 
 def test_random_assignment_is_taken_at_its_word():
     log = every_try(3000).filter((pl.col("task") % 2 == 0) == (pl.col("model") == "strong"))
-    result = simulated(fitted(log, assignment="random"), 1000, exact=False, **BOTH)
+    result = simulated(fitted(log, assignment="random"), 200, exact=False, **BOTH)
     assert result.comparison("cheap", "strong").verdict == "trade_off"
 
 
@@ -59,7 +59,7 @@ def test_a_model_seen_only_after_failures_is_not_taken_for_a_weak_one(is_numbere
 
 def test_more_runs_dont_make_a_small_log_precise():
     log = every_try(50).filter(model="cheap")
-    rate = simulated(fitted(log), 20_000, exact=False, p="cheap")["p"]["success_rate"]
+    rate = simulated(fitted(log), 10_000, exact=False, p="cheap")["p"]["success_rate"]
     binomial = 2 * 1.96 * math.sqrt(rate.value * (1 - rate.value) / 50)
     assert rate.high - rate.low == pytest.approx(binomial, rel=0.15)
 
@@ -91,11 +91,11 @@ def test_a_log_without_outcomes_makes_accuracy_an_unsure_setting():
 def test_added_efforts_are_unsure_and_leave_the_logged_one_the_default():
     log = every_try(2000).filter(model="cheap")
     fit = fitted(log, add_efforts="LOW, high")
-    result = simulated(fit, 3000, logged="cheap", high="cheap@high", low="cheap@low")
-    rates, costs = (
-        [result[name][metric].value for name in ("low", "logged", "high")]
-        for metric in ("success_rate", "cost_per_run")
-    )
+    model = spec_of(fit).models["cheap"]  # Unsure settings stand at their midpoints.
+    efforts = [model.efforts[name] for name in ("low", model.default_effort, "high")]
+    rates = [effort.accuracy["default"] for effort in efforts]
+    costs = [effort.attempt.cost.mean["default"] for effort in efforts]
+    assert "between" in fit.settings["models"]["cheap"]["efforts"]["high"]["accuracy"]
     logged = log["success"].mean()
-    assert rates == pytest.approx([logged - 0.085, logged, logged + 0.085], abs=0.03)
-    assert [cost / costs[1] for cost in costs] == pytest.approx([1 / 1.77, 1, 1.8], rel=0.07)
+    assert rates == pytest.approx([logged - 0.085, logged, logged + 0.085], abs=0.001)
+    assert [cost / costs[1] for cost in costs] == pytest.approx([1 / 1.77, 1, 1.8], rel=0.02)

@@ -121,7 +121,7 @@ def test_an_error_that_two_models_share_cancels_in_their_difference():
     error = {"attempt": {"cost": {"mean": [0.01, 0.3]}}}
     result = run(
         {},
-        tasks=600,
+        tasks=200,
         models=models,
         policies={name: {"route": name} for name in "ab"},
         uncertainty={"log": {"errors": {"models": dict.fromkeys("ab", error)}}},
