@@ -9,6 +9,7 @@ from simlab.scenario.scenario import Scenario
 from simlab.scenario.unsure import DRAWS
 
 _MANY_RUNS = 0.01
+_MOST_NAMED = 8
 _FITTED_CORRELATION = ("workload", "correlation", "task")
 _ASSUMED = "assumed, not measured"
 _ENDED_BY = {
@@ -34,13 +35,15 @@ def limits_reached(analysis: Analysis) -> list[str]:
     for reason, setting in _ENDED_BY.items():
         # One runaway run can cost as much as thousands of others.
         least = 1e-12 if reason == "runaway" else _MANY_RUNS
-        shares = [
-            f"{percent(share)} of {name}"
+        ended = {
+            name: policy.stop_reasons.get(reason, 0) / policy.runs
             for name, policy in analysis.policies.items()
-            if (share := policy.stop_reasons.get(reason, 0) / policy.runs) >= least
-        ]
+        }
+        worst_first = sorted(ended.items(), key=lambda item: -item[1])
+        shares = [f"{percent(share)} of {name}" for name, share in worst_first if share >= least]
         if shares:
-            lines.append(f"{setting} ended {', '.join(shares)}.")
+            more = f", and runs of {len(shares) - _MOST_NAMED} more" if shares[_MOST_NAMED:] else ""
+            lines.append(f"{setting} ended {', '.join(shares[:_MOST_NAMED])}{more}.")
     return lines
 
 

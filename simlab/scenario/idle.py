@@ -171,6 +171,9 @@ def _of_classes(spec: ScenarioSpec, rows: list[Data]) -> Idle:
     columns = ("difficulty", "tool_calls", "prompt_tokens")
     listed = " ".join(key for key in columns if all(key in row for row in rows))
     for name, each in spec.workload.classes.items() if rows else ():
+        yield from _changed(
+            each, ("workload", "classes", name), "share", "`task_list` sets the mix"
+        )
         why = "every row of `task_list` has its own"
         yield from _changed(each, ("workload", "classes", name), listed, why)
 

@@ -71,6 +71,8 @@ def _axis(scenario: Scenario, key: str, given: Any) -> Axis:
         if isinstance(given, str) and (ends := _RANGE.fullmatch(given)):
             return _range(scenario, key, *ends.groups())
         values = _listed(key, given)
+        for value in values[:1] + values[-1:]:
+            load(scenario, {key: value})  # Refuses a key that changes nothing.
         axis = Axis(key, values, scale_of(scenario, key, values))
         if len(set(axis.positions or axis.labels)) < len(values):
             raise SettingError((), "a value is listed twice")

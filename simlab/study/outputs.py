@@ -14,10 +14,10 @@ from simlab.engine.files import (
     text_writer,
     write_files,
 )
+from simlab.engine.saved import REPORT_MARK
 from simlab.scenario.errors import ScenarioError
 
 FORMAT_VERSION = 1
-_REPORT_MARK = "simlab-report"
 
 Folder = str | os.PathLike[str]
 
@@ -58,4 +58,4 @@ class Outputs:
                 raise ScenarioError(
                     f"{path} is not part of a simlab {self.study}; choose another folder"
                 )
-        refuse_foreign_file(report, _REPORT_MARK)
+        refuse_foreign_file(report, REPORT_MARK)
