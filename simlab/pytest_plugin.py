@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable, Generator, Iterator
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +31,12 @@ def simlab_fuzz(pytestconfig: pytest.Config) -> Callable[..., Any]:
 
     given = {name: pytestconfig.getoption(f"simlab_{name}") for name in ("examples", "seed")}
     forced = {name: value for name, value in given.items() if value is not None}
-    return lambda *arguments, **options: partial(assert_holds, **options)(*arguments, **forced)
+
+    def fuzz(*arguments: Any, **options: Any) -> Any:
+        __tracebackhide__ = True
+        return assert_holds(*arguments, **options | forced)
+
+    return fuzz
 
 
 @pytest.hookimpl(wrapper=True)

@@ -125,11 +125,12 @@ def routed_logs(rows, pairs, generator):
 def main(folder, splits):
     rows, generator = read(folder), random.Random(1)
     pairs, models = pairs_of(rows), sorted(set(rows["model"]))
-    print(f"SWE-bench: {len(models)} models, {len(pairs)} pairs, {splits} splits.")
+    print(f"SWE-bench: {len(models)} models, {len(pairs)} pairs, {splits} splits, both ways round.")
     print("Mean absolute errors in success and in cost per success, and the bias of the latter:")
     found = {}
-    for seed in range(splits):
-        known, unseen = halves(rows, seed)
+    # Each half takes both parts, so that a split's own luck doesn't pass for a bias.
+    for seed in range(2 * splits):
+        known, unseen = halves(rows, seed // 2)[:: -1 if seed % 2 else 1]
         some = generator.sample(pairs, POLICIES_A_RUN)
         capped = generator.sample(models, POLICIES_A_RUN // len(CAP_QUANTILES))
         truths = {pair: true_cascade(unseen, *pair) for pair in some}
@@ -153,4 +154,4 @@ def main(folder, splits):
     show("Cascades, on all tasks", cascade_errors(rows, rows, pairs, 1))
     alone = [cascade_errors(only(rows, p), rows, [p], seed)[0] for seed, p in enumerate(pairs)]
     show("Cascades, on all tasks, two models in the log", alone)
-    routed_logs(rows, generator.sample(pairs, min(splits, len(pairs))), generator)
+    routed_logs(rows, generator.sample(pairs, min(2 * splits, len(pairs))), generator)

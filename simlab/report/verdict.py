@@ -10,6 +10,7 @@ from simlab.report.formats import percent, plural, usd
 
 _ALL_PAIRS_UP_TO = 6
 _MOST_SENTENCES = 8
+_MOST_GAINS = 3
 
 
 class _Metrics(Protocol):
@@ -35,8 +36,12 @@ def verdict(analysis: Analysis) -> list[str]:
     if not pairs:
         return [alone(analysis, volume)]
     cheapest = pairs[0].policy
-    told = (sentence(pair, analysis, volume) for pair in worth_telling(pairs, cheapest))
-    return [conclusion(analysis, cheapest), *told]
+    told = worth_telling(pairs, cheapest)
+    # The first policy is usually today's, so whatever beats it outright is news.
+    first = next(iter(analysis.policies))
+    gains = [p for p in pairs if p.against == first and p.verdict == "better" and p not in told]
+    sentences = (sentence(pair, analysis, volume) for pair in told + gains[:_MOST_GAINS])
+    return [conclusion(analysis, cheapest), *sentences]
 
 
 def worth_telling(pairs: list[Comparison], cheapest: str) -> list[Comparison]:

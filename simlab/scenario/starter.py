@@ -51,7 +51,7 @@ _FROM_DASHBOARD = """\
 description: Would a retry, another effort or an escalation be cheaper per success than today?
 
 workload:
-  tasks: 20k
+  tasks: 40k
   # volume: 50k  # tasks a month, for a verdict in dollars
 
 models:

@@ -52,7 +52,7 @@ def test_init_reproduces_a_dashboard(cli, success, p50, p95, expected):
     figures = [
         today[name].value for name in ("success_rate", "latency_p50", "latency_p95", "cost_per_run")
     ]
-    assert figures == pytest.approx([*expected, 0.8], rel=0.065)  # Four standard errors of p95.
+    assert figures == pytest.approx([*expected, 0.8], rel=0.05)
 
 
 @pytest.mark.parametrize(
@@ -91,3 +91,14 @@ def test_long_work_shows_a_progress_bar_on_a_terminal(cli, monkeypatch):
 def test_help_imports_nothing_heavy():
     code = "import sys, simlab.cli.app; print({'numpy', 'pydantic', 'rich'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-P", "-c", code], text=True) == "set()\n"
+
+
+def test_the_verdict_names_what_beats_the_first_policy(cli):
+    cli("init", "--cost", "$0.80", "--success", "72%")
+    efforts = {"lower": (0.63, 0.4), "higher": (0.8, 1.4)}
+    settings = {
+        f"models.agent.efforts.{name}": {"accuracy": accuracy, "attempt": {"cost": cost}}
+        for name, (accuracy, cost) in efforts.items()
+    }
+    sentences = simlab.run("scenario.yaml", settings, tasks=1500).to_dict()["verdict"]
+    assert any(line.startswith("escalate is") and "than today" in line for line in sentences)
