@@ -22,7 +22,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", choices=PARTS)
-    parser.add_argument("--splits", type=int, default=30)
+    parser.add_argument("--splits", type=int, default=60)
     parser.add_argument("--fits", type=int, default=200)
     given = parser.parse_args()
     for name, part in PARTS.items():

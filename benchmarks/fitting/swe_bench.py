@@ -1,7 +1,9 @@
 """Cascades and cost caps on SWE-bench Verified, against the records of held-out tasks."""
 
 import random
+from functools import partial
 
+import loky
 import numpy as np
 import polars as pl
 from predictions import figures, ladder, simulate
@@ -122,36 +124,39 @@ def routed_logs(rows, pairs, generator):
     )
 
 
+def held_out_errors(rows, seed):
+    """Each half takes both parts, so that a split's own luck doesn't pass for a bias."""
+    known, unseen = halves(rows, seed // 2)[:: -1 if seed % 2 else 1]
+    generator = random.Random(seed)
+    some = generator.sample(pairs_of(rows), POLICIES_A_RUN)
+    capped = generator.sample(sorted(set(rows["model"])), POLICIES_A_RUN // len(CAP_QUANTILES))
+    truths = {pair: true_cascade(unseen, *pair) for pair in some}
+    return {
+        "Cascades": cascade_errors(known, unseen, some, seed),
+        "  replaying the known half": [error(true_cascade(known, *p), truths[p]) for p in some],
+        "  the independence formula": [
+            error(independent_cascade(known, *pair), truths[pair]) for pair in some
+        ],
+        "Cost caps": cap_errors(known, unseen, capped, seed),
+        "Cascades, two models in the log": [
+            cascade_errors(only(known, pair), unseen, [pair], seed)[0] for pair in some[:6]
+        ],
+        "Cost caps, two models in the log": [
+            each for p in some[:2] for each in cap_errors(only(known, p), unseen, p, seed)
+        ],
+    }
+
+
 def main(folder, splits):
     rows, generator = read(folder), random.Random(1)
-    pairs, models = pairs_of(rows), sorted(set(rows["model"]))
-    print(f"SWE-bench: {len(models)} models, {len(pairs)} pairs, {splits} splits, both ways round.")
+    pairs, models = pairs_of(rows), rows["model"].n_unique()
+    print(f"SWE-bench: {models} models, {len(pairs)} pairs, {splits} splits, both ways round.")
     print("Mean absolute errors in success and in cost per success, and the bias of the latter:")
-    found = {}
-    # Each half takes both parts, so that a split's own luck doesn't pass for a bias.
-    for seed in range(2 * splits):
-        known, unseen = halves(rows, seed // 2)[:: -1 if seed % 2 else 1]
-        some = generator.sample(pairs, POLICIES_A_RUN)
-        capped = generator.sample(models, POLICIES_A_RUN // len(CAP_QUANTILES))
-        truths = {pair: true_cascade(unseen, *pair) for pair in some}
-        for title, errors in {
-            "Cascades": cascade_errors(known, unseen, some, seed),
-            "  replaying the known half": [error(true_cascade(known, *p), truths[p]) for p in some],
-            "  the independence formula": [
-                error(independent_cascade(known, *pair), truths[pair]) for pair in some
-            ],
-            "Cost caps": cap_errors(known, unseen, capped, seed),
-            "Cascades, two models in the log": [
-                cascade_errors(only(known, pair), unseen, [pair], seed)[0] for pair in some[:6]
-            ],
-            "Cost caps, two models in the log": [
-                each for p in some[:2] for each in cap_errors(only(known, p), unseen, p, seed)
-            ],
-        }.items():
-            found.setdefault(title, []).extend(errors)
-    for title, errors in found.items():
-        show(title, errors)
+    with loky.ProcessPoolExecutor() as pool:
+        found = list(pool.map(partial(held_out_errors, rows), range(2 * splits)))
+    for title in found[0]:
+        show(title, [each for errors in found for each in errors[title]])
     show("Cascades, on all tasks", cascade_errors(rows, rows, pairs, 1))
     alone = [cascade_errors(only(rows, p), rows, [p], seed)[0] for seed, p in enumerate(pairs)]
     show("Cascades, on all tasks, two models in the log", alone)
-    routed_logs(rows, generator.sample(pairs, min(2 * splits, len(pairs))), generator)
+    routed_logs(rows, generator.sample(pairs, min(splits, len(pairs))), generator)
