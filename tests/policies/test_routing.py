@@ -96,7 +96,7 @@ def test_the_floor_holds_whatever_the_router_says_and_over_the_ceiling(route, se
         "floor": True,
         "ceiling": True,
     }
-    data = tiered(policy=policy | ONCE, workload={"classes": CLASSES})
+    data = tiered(policy=policy | ONCE, workload={"classes": CLASSES | {"job": {}}})
     data["workload"]["task_list"] = [{"class": "job", "prompt": "Fix the typo on the login page"}]
     assert routes(simulate(data)) == [served]
 
