@@ -58,7 +58,9 @@ def _changed(spec: Spec, path: KeyPath, keys: str, why: str) -> Idle:
         for parent in parents:
             holder = getattr(holder, parent)
         if holder is not None and last in holder.model_fields_set:
-            default = type(holder).model_fields[last].get_default(call_default_factory=True)
+            # Not `get_default`, which copies: a compiled quantity can't be copied.
+            field = type(holder).model_fields[last]
+            default = field.default_factory() if field.default_factory else field.default
             if _as_data(getattr(holder, last)) != _as_data(default):
                 yield (*path, *parents, last), why
 
