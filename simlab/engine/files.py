@@ -122,6 +122,13 @@ def write_own_file(path: Path, text: str, mark: str) -> None:
     write_files(path.parent, {path.name: text_writer(text)})
 
 
+def refuse_blocked_folder(folder: Path) -> None:
+    """One that can't be made, since a file stands in its place or above it."""
+    nearest = next(place for place in (folder, *folder.absolute().parents) if os.path.exists(place))
+    if not nearest.is_dir():
+        raise ScenarioError(f"can't write to {folder}: {nearest} is a file")
+
+
 def refuse_foreign_file(path: Path, mark: str) -> None:
     if os.path.isdir(path):
         raise ScenarioError(f"{path} is a folder; name a file")

@@ -9,7 +9,14 @@ from pathlib import Path
 from typing import Any
 
 from simlab.engine.batches import Runs
-from simlab.engine.files import Writer, as_json, has_mark, text_writer, write_files
+from simlab.engine.files import (
+    Writer,
+    as_json,
+    has_mark,
+    refuse_blocked_folder,
+    text_writer,
+    write_files,
+)
 from simlab.scenario.errors import ScenarioError
 from simlab.scenario.scenario import Scenario
 from simlab.version import VERSION, build_name
@@ -36,9 +43,7 @@ def refuse_unsafe_folder(folder: Path, table_format: str) -> None:
     """An earlier result may be replaced; anybody else's files may not."""
     if table_format not in TABLE_FORMATS:
         raise ScenarioError(f"the table format is `parquet` or `csv`, not `{table_format}`")
-    nearest = next(place for place in (folder, *folder.absolute().parents) if os.path.exists(place))
-    if not nearest.is_dir():
-        raise ScenarioError(f"can't write to {folder}: {nearest} is a file")
+    refuse_blocked_folder(folder)
     needed = [name for name in _FILES if name.endswith((".json", table_format))]
     own = _own_files(folder)
     for name in (*needed, *_REPORTS):

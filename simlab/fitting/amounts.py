@@ -58,7 +58,7 @@ class AmountFit:
         rows = rows[~np.isnan(self._values[rows])]
         if not self._values[rows].any():
             return None
-        shape = self._shape(rows, coverage)
+        shape = self._shape(rows)
         means, sizes = coverage.mean(self._values, self._jackknife, lambda x, _: log_of(x), np.exp)
         growth = self._growth(rows, shape.slope[0])
         sums, counts = self._jackknife.by_class(rows, np.where(growth > 0, self._values, np.nan))
@@ -103,7 +103,7 @@ class AmountFit:
         )
         return rate_value(ratio(sums, pairs), size, self._jackknife)
 
-    def _shape(self, rows: Indices, coverage: Coverage) -> _Shape:
+    def _shape(self, rows: Indices) -> _Shape:
         """A regression of the logarithm on the difficulty that the task's outcomes point to."""
         attempts, outcomes, total = self._attempts, self._outcomes, self._jackknife.total
         rows = rows[outcomes.is_sampled[rows] & (self._values[rows] + self._offset > 0)]

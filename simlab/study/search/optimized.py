@@ -1,20 +1,18 @@
 """What `optimize` returns."""
 
 import math
-import os
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import yaml
 
-from simlab.engine.files import text_writer
+from simlab.engine.files import refuse_blocked_folder, text_writer
 from simlab.report import terminal
 from simlab.report.figures import Findings
 from simlab.report.formats import WIDTH, wrap
 from simlab.result import Result
 from simlab.scenario.document import Data, plain
-from simlab.scenario.errors import ScenarioError
 from simlab.scenario.scenario import Scenario
 from simlab.study.outputs import Folder, Outputs, heading
 from simlab.study.search import wording
@@ -123,11 +121,7 @@ class SavedOptimization(Outputs):
     study: str = _KIND
 
     def refuse_if_unsafe(self) -> None:
-        nearest = next(
-            each for each in (self.folder, *self.folder.absolute().parents) if os.path.exists(each)
-        )
-        if not nearest.is_dir():
-            raise ScenarioError(f"can't write to {self.folder}: {nearest} is a file")
+        refuse_blocked_folder(self.folder)
         self._refuse_foreign_files()
 
     @property
