@@ -30,17 +30,10 @@ class Analysis:
 def analyse(
     scenario: Scenario, runs: Runs, margin: float
 ) -> tuple[dict[str, PolicySummary], list[Comparison]]:
-    samples = {
-        name: Sample(
-            columns,
-            scenario.units,
-            runs.probes.get(name),
-            scenario.shares_capacity,
-            runs.centres.get(name),
-        )
-        for name, columns in (runs.policies | runs.oracles).items()
+    samples = {name: Sample.of_policy(scenario, runs, name) for name in runs.policies}
+    oracles = {
+        name: Sample.of_policy(scenario, runs, twin) for name, twin in scenario.oracles.items()
     }
-    oracles = {policy: samples.pop(twin) for policy, twin in scenario.oracles.items()}
     summaries = {}
     for policy, sample in samples.items():
         spawns, count = runs.spawns.get(policy), len(sample.columns["cost"])

@@ -1,9 +1,14 @@
 """What a fitted profile's log couldn't tell, and a result therefore mustn't claim."""
 
+from simlab.plan.fakes import Route
 from simlab.scenario.planning.totals import lacks_latency
 from simlab.scenario.scenario import Scenario
 
 _LATENCIES = {"latency_mean", "latency_p50", "latency_p95"}
+
+
+def routes_used(scenario: Scenario) -> list[Route]:
+    return [route for name in scenario.policies for route in scenario.plan(name).routes_used]
 
 
 def escapes_are_unmeasured(scenario: Scenario) -> bool:

@@ -30,6 +30,18 @@ class Estimate:
         low, high = (float(bound) if math.isfinite(bound) else None for bound in bounds)
         return Estimate(float(value), low, high)
 
+    @property
+    def bounds(self) -> Bounds:
+        """An undefined end is infinite."""
+        return (
+            -math.inf if self.low is None else self.low,
+            math.inf if self.high is None else self.high,
+        )
+
+    def __neg__(self) -> "Estimate":
+        ends = (self.value, self.high, self.low)
+        return Estimate(*(None if end is None else 0.0 - end for end in ends))
+
 
 @lru_cache(maxsize=256)
 def critical_value(alpha: float, units: float = math.inf) -> float:
@@ -89,6 +101,8 @@ def quantile_bounds(by_unit: Floats, share: float, alpha: float) -> tuple[float,
     # The rank of an order statistic is half a run off the share below it.
     shares = np.clip([low - 0.5 / by_unit.size, high + 0.5 / by_unit.size], 0, 1)
     lowest, highest = np.quantile(by_unit, shares, method="hazen")
+    if share**by_unit.size > alpha and lowest < highest:
+        highest = math.inf  # Even the slowest of so few runs is often below the true quantile.
     return value, (min(value, float(lowest)), max(value, float(highest)))
 
 

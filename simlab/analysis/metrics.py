@@ -8,7 +8,8 @@ import numpy as np
 from simlab.analysis import intervals
 from simlab.analysis.intervals import ALPHA, Bounds, Estimate, Floats
 from simlab.drivers.batch import EXTRA_COLUMNS
-from simlab.engine.batches import Columns
+from simlab.engine.batches import Columns, Runs
+from simlab.scenario.scenario import Scenario
 from simlab.scenario.unsure import DRAWS
 
 _EXTRAS = {name for name, _ in EXTRA_COLUMNS}
@@ -91,6 +92,16 @@ class Sample:
         self._probe = probe
         self._centre = centre or probe
         self._shares_capacity = shares_capacity
+
+    @staticmethod
+    def of_policy(scenario: Scenario, runs: Runs, name: str) -> "Sample":
+        return Sample(
+            (runs.policies | runs.oracles)[name],
+            scenario.units,
+            runs.probes.get(name),
+            scenario.shares_capacity,
+            runs.centres.get(name),
+        )
 
     @property
     def observations(self) -> int:

@@ -1,9 +1,8 @@
 """What a reader must know before acting on a result."""
 
 from simlab.analysis.analysis import Analysis
-from simlab.analysis.blind_spots import escapes_are_unmeasured
-from simlab.plan.fakes import Route
-from simlab.report.formats import percent
+from simlab.analysis.blind_spots import escapes_are_unmeasured, routes_used
+from simlab.report.formats import a_few, percent
 from simlab.scenario.document import dotted
 from simlab.scenario.scenario import Scenario
 from simlab.scenario.unsure import DRAWS
@@ -53,7 +52,7 @@ def assumptions(analysis: Analysis) -> list[str]:
     given = correlation.model_fields_set
     origin = "as given" if "task" in given and given & {"model", "model_of_rest"} else _ASSUMED
     origin = "from the fit" if _FITTED_CORRELATION in scenario.fit_errors.errors else origin
-    if any(spec.models[route.model.name].correlation for route in _routes_used(scenario)):
+    if any(spec.models[route.model.name].correlation for route in routes_used(scenario)):
         origin += "; a model's own `correlation` wins"
     lines = [
         f"Hard tasks stay hard: correlation is task {correlation.task:.3g},"
@@ -97,7 +96,7 @@ def _about_checks(analysis: Analysis) -> list[str]:
         for name, policy in spec.policies.items()
     )
     uses_tools = any(policy["tool_calls_per_run"].value for policy in analysis.policies.values())
-    has_profiles = any(route.totals is None for route in _routes_used(analysis.scenario))
+    has_profiles = any(route.totals is None for route in routes_used(analysis.scenario))
     if continues and uses_tools and has_profiles and "redo" not in spec.verifier.model_fields_set:
         lines.append("After a failed check the model redoes half its tool calls (verifier.redo).")
     return lines
@@ -141,10 +140,6 @@ def _about_tasks(scenario: Scenario) -> list[str]:
     return []
 
 
-def _routes_used(scenario: Scenario) -> list[Route]:
-    return [route for policy in scenario.policies for route in scenario.plan(policy).routes_used]
-
-
 def _about_intervals(scenario: Scenario) -> list[str]:
     lines = []
     if scenario.unsure:
@@ -165,22 +160,21 @@ def _about_logs(scenario: Scenario) -> list[str]:
         lines.append("Success means that the logged check passed. Escapes are not measured.")
     elif not spec.verifier.audited:
         lines.append("The logged success rates are taken as truly right answers, before the check.")
-    whole = sorted({route.name for route in _routes_used(scenario) if route.is_whole_attempt})
+    whole = sorted({route.name for route in routes_used(scenario) if route.is_whole_attempt})
     if whole:
         lines.append(
-            f"An attempt of {', '.join(whole[:3])}{' and others' if whole[3:] else ''} counts as"
-            " one call: cost and time limits cut it short, limits on steps don't apply, and a"
-            " provider's error rate counts once an attempt."
+            f"An attempt of {a_few(whole)} counts as one call: cost and time limits cut it short,"
+            " limits on steps don't apply, and a provider's error rate counts once an attempt."
         )
     return lines
 
 
 def _sources(scenario: Scenario) -> list[str]:
     spec = scenario.spec
-    routed = {route.model.name for route in _routes_used(scenario)}
+    routed = {route.model.name for route in routes_used(scenario)}
     has_agent = any(policy.agent for policy in spec.policies.values())
     models = {name: model for name, model in spec.models.items() if name in routed or has_agent}
-    costed = {route.model.name for route in _routes_used(scenario) if route.most_flat_cost}
+    costed = {route.model.name for route in routes_used(scenario) if route.most_flat_cost}
     described = [(name, model.basis) for name, model in models.items()]
     described += [(name, tool.basis) for name, tool in spec.tools.items()]
     described.append(("verifier", spec.verifier.basis))

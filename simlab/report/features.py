@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from simlab.analysis.analysis import Analysis
 from simlab.analysis.intervals import Estimate
 from simlab.report.blocks import Bullets, Section, Table
-from simlab.report.formats import number, percent, seconds, usd, with_interval
+from simlab.report.formats import number, percent, seconds, signed_with_interval, usd, with_interval
 
 _Show = Callable[[Estimate], str]
 
@@ -57,27 +57,17 @@ def _routing(analysis: Analysis) -> Section:
     lines = []
     for name, policy in analysis.policies.items():
         if policy.regret is not None:
-            cost, success = (
-                policy.regret.cost_per_success_change,
-                policy.regret.success_rate_difference,
-            )
+            cost = signed_with_interval(policy.regret.cost_per_success_change, "%")
+            success = signed_with_interval(policy.regret.success_rate_difference, " points")
             lines.append(
                 f"{name} misroutes {percent(policy['misrouting_rate'].value)}."
-                f" Against a perfect, free router: cost per success {_signed(cost, '%')},"
-                f" success {_signed(success, ' points')}."
+                f" Against a perfect, free router: cost per success {cost}, success {success}."
             )
         if policy.router_failures:
             lines.append(
                 f"{name}'s router failed {policy.router_failures:,} times; the route stayed."
             )
     return Section("Routing", [Bullets(lines)], "What the router's mistakes and fees cost.")
-
-
-def _signed(estimate: Estimate, unit: str) -> str:
-    value, low, high = (
-        "n/a" if end is None else f"{end * 100:+.1f}" for end in vars(estimate).values()
-    )
-    return f"{value}{unit} ({low} to {high})"
 
 
 def _children(analysis: Analysis) -> Section:

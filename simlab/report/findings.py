@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from simlab.report.blocks import Bullets, Code, Section, Table, Text
 from simlab.report.figures import Candidate, Curves, Findings, Frontier, Tornado
-from simlab.report.formats import format_of, percent, seconds, signed_percent, usd, with_interval
+from simlab.report.formats import format_of, percent, seconds, signed, usd, with_interval
 
 
 def conclusion(findings: Findings) -> Section:
@@ -37,8 +37,8 @@ def _of_tornado(tornado: Tornado) -> Section:
         [
             swing.setting,
             f"{swing.low_label} to {swing.high_label}",
-            signed_percent(swing.at_low),
-            signed_percent(swing.at_high),
+            signed(swing.at_low),
+            signed(swing.at_high),
             "yes" if swing.flips else "no",
         ]
         for swing in tornado.swings
@@ -46,7 +46,7 @@ def _of_tornado(tornado: Tornado) -> Section:
     table = Table(["setting", "range", "at low", "at high", "clearly flips"], rows, text_columns=2)
     note = (
         "The leader's cost per success against its best rival's, as each setting moves alone."
-        f" As written it is {signed_percent(tornado.baseline)}; below zero, the leader is cheaper."
+        f" As written it is {signed(tornado.baseline)}; below zero, the leader is cheaper."
     )
     return Section(tornado.title, [table], note)
 

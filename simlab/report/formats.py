@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 WIDTH = 100
 _NARROWEST_TEXT = 14
+_MOST_LISTED = 5
 UNDEFINED = "n/a"
 NOT_MEASURED = "not measured"
 
@@ -34,14 +35,20 @@ def percent(share: float | None, sign: str = "%") -> str:
     return f"{share * 100:.1f}{sign}"
 
 
-def signed_percent(change: float) -> str:
-    return (
-        f"{change:+,.1%}"
-        if math.isfinite(change)
-        else "unbounded"
-        if math.isinf(change)
-        else UNDEFINED
-    )
+def signed(share: float | None, unit: str = "%") -> str:
+    """In hundredths. An interval's end keeps its sign however near zero it is."""
+    if share is None:
+        return UNDEFINED
+    if math.isinf(share):
+        return "unbounded"
+    return f"{round(share * 100, 9) + 0.0:+,.1f}{unit}"
+
+
+def signed_with_interval(estimate: "Estimate", unit: str) -> str:
+    if estimate.value is None:
+        return UNDEFINED
+    low, high = (signed(end, "") for end in estimate.bounds)
+    return f"{signed(estimate.value, unit)} ({low} to {high})"
 
 
 def number(amount: float | None, _: str = "") -> str:
@@ -72,6 +79,14 @@ def plural(count: float, noun: str) -> str:
 def a_few(names: list[str], most: int = 3) -> str:
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
+
+
+def listed(names: Iterable[str], joint: str = "and") -> str:
+    """As in a sentence."""
+    items = list(names)
+    if len(items) > _MOST_LISTED:
+        items[_MOST_LISTED - 1 :] = [f"{len(items) - _MOST_LISTED + 1} more"]
+    return f" {joint} ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def printable(text: str) -> str:

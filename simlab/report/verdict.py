@@ -1,12 +1,13 @@
 """The verdict in plain words."""
 
+import math
 from collections.abc import Mapping
 from typing import Protocol
 
 from simlab.analysis.analysis import Analysis
 from simlab.analysis.compare import Comparison
 from simlab.analysis.intervals import Estimate
-from simlab.report.formats import percent, plural, usd
+from simlab.report.formats import a_few, percent, plural, usd
 
 _ALL_PAIRS_UP_TO = 6
 _MOST_SENTENCES = 8
@@ -80,8 +81,7 @@ def conclusion(analysis: Standings, cheapest: str) -> str:
     # In a log, the order may turn on the tasks that a pair has in common.
     level += [pair.policy for pair in analysis.comparisons if pair.against == cheapest]
     if level:
-        others = ", ".join(level[:3]) + (" and others" if len(level) > 3 else "")
-        return f"No winner: {cheapest} is not clearly cheaper per success than {others}."
+        return f"No winner: {cheapest} is not clearly cheaper per success than {a_few(level)}."
     ahead = [pair.against for pair in against_cheapest if pair.verdict == "trade_off"]
     if not ahead:
         return f"No winner yet: {cheapest} is cheapest per success, but may succeed less often."
@@ -89,64 +89,73 @@ def conclusion(analysis: Standings, cheapest: str) -> str:
     return f"A trade-off: {cheapest} is cheapest per success, and {strongest} succeeds more often."
 
 
-def _hundredths(share: float | None, decimals: int) -> str:
-    return "unbounded" if share is None else f"{round(share * 100, decimals) + 0.0:.{decimals}f}"
+def _hundredths(share: float, decimals: int) -> str:
+    return "unbounded" if math.isinf(share) else f"{share * 100:z.{decimals}f}"
 
 
-def _saving(change: Estimate) -> tuple[str, str]:
-    ends = [None if end is None else -end for end in (change.high, change.value, change.low)]
-    narrow = change.high is not None and change.low is not None and change.high - change.low < 0.03
-    low, value, high = (_hundredths(end, 1 if narrow else 0) for end in ends)
-    return f"{value}%", f"95% interval {low} to {high}"
+def _range(estimate: Estimate) -> str:
+    return " to ".join(
+        "unbounded" if math.isinf(end) else f"{end * 100:+.0f}" for end in estimate.bounds
+    )
 
 
-def _signed(estimate: Estimate) -> str:
-    ends = (estimate.low, estimate.high)
-    return " to ".join("unbounded" if end is None else f"{end * 100:+.0f}" for end in ends)
+def _cost(pair: Comparison, analysis: Standings) -> str:
+    if pair.cost_direction == "same":
+        return f"costs the same per success as {pair.against}, within {analysis.margin * 100:g}%"
+    saving = -pair.cost_per_success_change
+    low, high = saving.bounds
+    value, least, most = (
+        _hundredths(each, 1 if high - low < 0.03 else 0) for each in (saving.value or 0, low, high)
+    )
+    interval = f"95% interval {least} to {most}"
+    cheaper = f"{value}% cheaper per success than {pair.against}, {interval}"
+    if pair.cost_direction == "lower":
+        return f"is {cheaper}"
+    if float(value) == 0:
+        return f"looks level with {pair.against} per success, {interval}% cheaper"
+    return f"looks {cheaper}" + f" (too little among {len(analysis.comparisons)} pairs)" * (low > 0)
+
+
+def _success_differs(pair: Comparison) -> bool:
+    return pair.verdict == "trade_off" or pair.success_direction in ("lower", "higher")
 
 
 def _success(pair: Comparison) -> str:
     difference = pair.success_rate_difference
-    value = difference.value or 0.0
-    points = _hundredths(abs(value), 1 if abs(value) < 0.03 else 0)
-    if pair.verdict == "trade_off" or pair.success_direction == "lower":
-        return f"for {points} points less success"
-    if pair.success_direction == "higher":
-        return f"with {points} points more success"
+    value, (low, high) = difference.value or 0.0, difference.bounds
+    if _success_differs(pair):
+        points = percent(abs(value), "") if abs(value) < 0.03 else _hundredths(abs(value), 0)
+        joint, side = ("for", "less") if value < 0 else ("with", "more")
+        return f"{joint} {points} points {side} success"
     if pair.success_direction == "same":
         return "with about the same success"
-    ends = f"{_hundredths(difference.low, 1)} to {_hundredths(difference.high, 1)}"
-    is_apart = (difference.low or 0) * (difference.high or 0) > 0
-    caveat = ", too little among several pairs" if is_apart else ""
+    ends = f"{_hundredths(low, 1)} to {_hundredths(high, 1)}"
+    caveat = ", too little among several pairs" if low * high > 0 else ""
     return f"with no clear difference in success ({ends} points{caveat})"
+
+
+def _monthly(pair: Comparison, volume: float) -> str:
+    """Only of gaps that are more than noise."""
+    spend = (pair.cost_per_run_difference.value or 0) * volume
+    solved = (pair.success_rate_difference.value or 0) * volume
+    low, high = pair.cost_per_run_difference.bounds
+    clauses = []
+    if low > 0 or high < 0:
+        clauses.append(f"spends {usd(abs(spend))} a month {'more' if spend > 0 else 'less'}")
+    if _success_differs(pair):
+        clauses.append(f"solves {abs(solved):,.0f} {'fewer' if solved < 0 else 'more'}")
+    return f" At {plural(volume, 'task')} a month it {', and '.join(clauses)}." if clauses else ""
 
 
 def sentence(pair: Comparison, analysis: Standings, volume: float | None = None) -> str:
     change, label = pair.cost_per_success_change, pair.verdict.replace("_", "-")
     if change.value is None:
         return f"{pair.against} never succeeded, so its cost can't be set against {pair.policy}'s."
-    saving, interval = _saving(change)
     if pair.is_confounded:
         return (
             f"{pair.policy} against {pair.against} is only a range:"
-            f" {_signed(change)}% in cost per success, and"
-            f" {_signed(pair.success_rate_difference)} points of success: inconclusive."
+            f" {_range(change)}% in cost per success, and"
+            f" {_range(pair.success_rate_difference)} points of success: inconclusive."
         )
-    if pair.cost_direction == "same":
-        cost = f"costs the same per success as {pair.against}, within {analysis.margin * 100:g}%"
-    elif pair.cost_direction == "lower":
-        cost = f"is {saving} cheaper per success than {pair.against}, {interval}"
-    else:
-        cost = f"looks {saving} cheaper per success than {pair.against}, {interval}"
-        if change.high is not None and change.high < 0:
-            cost += f" (too little among {len(analysis.comparisons)} pairs)"
-    text = f"{pair.policy} {cost}, {_success(pair)}: {label}."
-    if volume:
-        spend = (pair.cost_per_run_difference.value or 0) * volume
-        solved = (pair.success_rate_difference.value or 0) * volume
-        text += (
-            f" At {plural(volume, 'task')} a month it spends {usd(abs(spend))} a month"
-            f" {'more' if spend > 0 else 'less'}, and solves {abs(solved):,.0f}"
-            f" {'fewer' if solved < 0 else 'more'}."
-        )
-    return text
+    text = f"{pair.policy} {_cost(pair, analysis)}, {_success(pair)}: {label}."
+    return text + _monthly(pair, volume) if volume else text

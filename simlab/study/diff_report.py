@@ -4,9 +4,9 @@ import textwrap
 from typing import TYPE_CHECKING, Any
 
 from simlab.report import formats
+from simlab.report.formats import listed, signed_with_interval
 from simlab.study.changes import PolicyChange
 from simlab.study.grid import label_of
-from simlab.study.words import listed, signed_with_interval
 
 if TYPE_CHECKING:
     from simlab.study.diffs import Diff

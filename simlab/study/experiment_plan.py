@@ -4,9 +4,8 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from simlab.analysis.intervals import Estimate
-from simlab.report.formats import bullets, plural, usd, wrap
+from simlab.report.formats import bullets, plural, signed_with_interval, usd, wrap
 from simlab.study.outputs import heading
-from simlab.study.words import signed_with_interval
 
 
 @dataclass(frozen=True, repr=False)

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from simlab.analysis.intervals import ALPHA, critical_value
+from simlab.analysis.intervals import ALPHA, Estimate, critical_value
 
 Cell = dict[str, Any]
 """What `simlab run --json` prints for one scenario, and its number of `units`."""
@@ -70,8 +70,7 @@ def _seen_from(policy: str, pair: dict[str, Any], gap: Gap) -> Gap:
 
 
 def _bounded(estimate: dict[str, Any]) -> tuple[float, float, float]:
-    low, high = estimate["low"], estimate["high"]
-    return estimate["value"], -math.inf if low is None else low, math.inf if high is None else high
+    return estimate["value"], *Estimate(**estimate).bounds
 
 
 def _pair(cell: Cell, one: str, other: str) -> dict[str, Any]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from simlab.plan.fakes import Route
+from simlab.analysis.blind_spots import routes_used
 from simlab.result import Result
 from simlab.scenario import units
 from simlab.scenario.document import dotted
@@ -58,7 +58,7 @@ def _what_is_present(baseline: Result) -> set[Need]:
     present: dict[Need, bool] = {
         "ensembles": any(each["mean_at_k"].value is not None for each in policies),
         "timing": scenario.shares_capacity or is_hurried or slowest * FACTORS[1] > patience,
-        "totals": any(route.totals is not None for route in _routes(scenario)),
+        "totals": any(route.totals is not None for route in routes_used(scenario)),
     }
     return {need for need, is_there in present.items() if is_there}
 
@@ -68,16 +68,12 @@ def _is_used(scenario: Scenario, path: KeyPath) -> bool:
         return not scenario.spec.verifier.checks
     if path[0] != "models" or any(map(scenario.is_agent, scenario.policies)):
         return True
-    efforts = [route.effort for route in _routes(scenario) if route.model.name == path[1]]
+    efforts = [route.effort for route in routes_used(scenario) if route.model.name == path[1]]
     can_change_effort = any(
         each.escalation.model_fields_set or each.floor or each.ceiling or each.on_empty != "stop"
         for each in scenario.spec.policies.values()
     )
     return bool(efforts) and (path[2] != "efforts" or path[3] in efforts or can_change_effort)
-
-
-def _routes(scenario: Scenario) -> list[Route]:
-    return [route for name in scenario.policies for route in scenario.plan(name).routes_used]
 
 
 def _settings(data: Any, guess: Level | Amount) -> Iterator[tuple[KeyPath, Any]]:

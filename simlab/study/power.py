@@ -65,7 +65,7 @@ class Pilot:
         if self._metric == "cost_per_success":
             return pair.cost_per_success_change
         lead = pair.success_rate_difference
-        return lead if pair.policy == self.ahead else _negated(lead)
+        return lead if pair.policy == self.ahead else -lead
 
     def units_by_formula(self, power: float, gap: float) -> int:
         sizes = range(2, _MOST_UNITS)
@@ -95,17 +95,8 @@ class Pilot:
         return float(np.mean(chances)), float(np.mean(gaps < 0))
 
     def _measures(self, result: Result) -> list[Measure]:
-        scenario, runs = result.scenario, result.runs
-        samples = (
-            Sample(
-                runs.policies[name],
-                scenario.units,
-                runs.probes.get(name),
-                scenario.shares_capacity,
-                runs.centres.get(name),
-            )
-            for name in (self.ahead, self.behind)
-        )
+        names = (self.ahead, self.behind)
+        samples = (Sample.of_policy(result.scenario, result.runs, name) for name in names)
         metric = "cost_per_success" if self._is_on_cost else "success_rate"
         return [Measure.of(sample, metric) for sample in samples]
 
@@ -163,8 +154,3 @@ def shows_ahead(pair: Comparison, metric: str) -> str | None:
     if metric == "cost_per_success":
         return pair.policy if pair.cost_direction == "lower" else None
     return {"higher": pair.policy, "lower": pair.against}.get(pair.success_direction)
-
-
-def _negated(estimate: Estimate) -> Estimate:
-    ends = (estimate.value, estimate.high, estimate.low)
-    return Estimate(*(None if end is None else -end for end in ends))

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from simlab.analysis.blind_spots import is_confounded
 from simlab.report import formats
 from simlab.report.figures import Findings, Swing, Tornado
+from simlab.report.formats import listed
 from simlab.scenario.scenario import Scenario
 from simlab.study.decision import Claim, Kind
 from simlab.study.effects import Effect, Flip, Outcome, change_against_best_rival
 from simlab.study.gaps import Cell
 from simlab.study.scales import Scale
-from simlab.study.words import listed
 
 _MOST_PLOTTED = 15
 _MOST_TO_MEASURE = 3

@@ -2,11 +2,10 @@
 
 from itertools import pairwise
 
-from simlab.report.formats import usd
+from simlab.report.formats import listed, usd
 from simlab.study.break_evens import Lead, Line
 from simlab.study.gaps import cheapest
 from simlab.study.grid import label_of
-from simlab.study.words import listed
 
 
 def conclusions(lines: list[Line]) -> list[str]:

@@ -81,6 +81,15 @@ def test_what_is_undefined_is_null():
     assert summary(workload={"tasks": 1})["cost_per_run"].high is None
 
 
+def test_the_slowest_of_a_few_runs_is_no_bound_on_p95():
+    # All of 20 runs are faster than the true p95 in 36% of samples.
+    varied = {"first_token": {"median": 1, "sigma": 1}}
+    few, many = (summary(varied, workload={"tasks": tasks}) for tasks in (20, 60))
+    assert few["latency_p95"].high is None
+    assert None not in (few["latency_p50"].high, many["latency_p95"].high)
+    assert summary(workload={"tasks": 20})["latency_p95"].high == 2
+
+
 UNSURE = world({"accuracy": {"between": ["60%", "80%"]}}, policy=ONCE)
 
 

@@ -53,6 +53,17 @@ def test_the_verdict_is_in_plain_words_and_dollars_a_month():
     assert "spends $4,000 a month less" in verdict[1]
 
 
+def test_noise_is_not_told_as_a_saving_or_as_tasks_a_month():
+    workload = {"volume": "1M"}
+    data = world({"accuracy": 0.7}, policies={"twin": {"route": "m"}}, workload=workload)
+    said = simlab.run(data, tasks=20).to_dict()["verdict"][1]
+    assert said.startswith("p looks level with twin per success")
+    assert "a month" not in said
+    efforts = {"low": {"accuracy": 0.5, "output_tokens": 100}, "high": {"accuracy": 0.5}}
+    said = contest(efforts, 50, workload=workload).to_dict()["verdict"][1]
+    assert said.endswith("it spends $9,000 a month less.")
+
+
 def test_the_report_names_its_assumptions_and_the_limits_that_bit():
     data = world(job={"tool_calls": 5}, policy={"limits": {"steps": 3}})
     data["workload"] = {

@@ -79,6 +79,11 @@ def test_the_terminal_cuts_no_figure_short():
     assert header.split()[1:] == first.split()[1:] == figures
 
 
+def test_an_interval_just_short_of_zero_does_not_seem_to_reach_it():
+    estimate = simlab.Estimate(-0.012, -0.024, -0.0003)
+    assert formats.signed_with_interval(estimate, "%") == "-1.2% (-2.4 to -0.0)"
+
+
 def test_what_a_log_lacked_is_not_shown_as_zero():
     data = {
         "models": {"m": {"accuracy": 0.7, "attempt": {"cost": 2}}},

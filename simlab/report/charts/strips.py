@@ -11,7 +11,7 @@ from simlab.report.advice import LEVERS
 from simlab.report.charts import palette
 from simlab.report.charts.palette import Key
 from simlab.report.figures import Tornado
-from simlab.report.formats import percent, signed_percent, usd
+from simlab.report.formats import percent, signed, usd
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ def tornado(figure: Tornado) -> Strips:
                 min(base, at(end)),
                 max(base, at(end)),
                 colour,
-                f"{label}: {signed_percent(end)}",
+                f"{label}: {signed(end)}",
                 top,
                 top + 0.5,
             )
@@ -112,9 +112,9 @@ def tornado(figure: Tornado) -> Strips:
     legend = [
         Key("low end", palette.SKY),
         Key("high end", palette.ORANGE),
-        Key(f"as written, {signed_percent(figure.baseline)}", palette.INK, "tick"),
+        Key(f"as written, {signed(figure.baseline)}", palette.INK, "tick"),
         Key("same cost as the rival", palette.RED, "tick"),
     ]
     far_ends = [end for end in (least, most) if abs(at(end) - at(0.0)) > 0.14]
-    ticks = [(at(0.0), "0"), *((at(end), signed_percent(end)) for end in far_ends)]
+    ticks = [(at(0.0), "0"), *((at(end), signed(end)) for end in far_ends)]
     return Strips(rows, legend, ticks, is_tall=True)

@@ -66,10 +66,7 @@ def against_first(result: Result, name: str, first: str) -> tuple[Estimate, Esti
     def inverse(change: float | None) -> float | None:
         return None if change is None or change <= -1 else 1 / (1 + change) - 1
 
-    return (
-        Estimate(*map(inverse, (cost.value, cost.high, cost.low))),
-        Estimate(*(end and -end for end in (success.value, success.high, success.low))),
-    )
+    return Estimate(*map(inverse, (cost.value, cost.high, cost.low))), -success
 
 
 def judge_constraints(result: Result, name: str, first: str, goal: Goal) -> list[Constraint]:
@@ -91,8 +88,7 @@ def judge_constraints(result: Result, name: str, first: str, goal: Goal) -> list
 
 
 def _judged(metric: str, limit: float, estimate: Estimate) -> Constraint:
-    low = -math.inf if estimate.low is None else estimate.low
-    high = math.inf if estimate.high is None else estimate.high
+    low, high = estimate.bounds
     is_floor = metric.startswith("success")
     is_met, is_missed = (low >= limit, high < limit) if is_floor else (high <= limit, low > limit)
     status: Status = "met" if is_met else "missed" if is_missed else "too_close"
@@ -111,9 +107,8 @@ def outcome_of(result: Result, name: str, first: str, goal: Goal, seemed_feasibl
         return "first_is_best"
     if is_confounded(result.scenario, name, first):
         return "unconfirmed"
-    change = against_first(result, name, first)[0]
+    least, most = against_first(result, name, first)[0].bounds
     first_will_do = result[first]["success_rate"].value and all(each.seems_met for each in firsts)
-    if not first_will_do or (change.high is not None and change.high < 0):
+    if not first_will_do or most < 0:
         return "found"
-    might_save = change.low is None or change.low < -result.margin
-    return "unconfirmed" if might_save else "first_is_best"
+    return "unconfirmed" if least < -result.margin else "first_is_best"

@@ -8,12 +8,19 @@ from simlab.analysis.blind_spots import is_confounded
 from simlab.report import caveats
 from simlab.report.blocks import Bullets, Code, Section, Table, Text
 from simlab.report.figures import Candidate, Findings, Frontier
-from simlab.report.formats import format_of, percent, plural, seconds, usd
+from simlab.report.formats import (
+    format_of,
+    listed,
+    percent,
+    plural,
+    seconds,
+    signed_with_interval,
+    usd,
+)
 from simlab.report.sections import benchmark, size
 from simlab.report.verdict import verdict
 from simlab.study.search.confirmation import Constraint, against_first
 from simlab.study.search.frontier import CLOSE_CALL
-from simlab.study.words import listed, signed_with_interval
 
 if TYPE_CHECKING:
     from simlab.study.search.optimized import Optimization

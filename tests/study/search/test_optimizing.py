@@ -224,7 +224,7 @@ def test_bad_input_names_the_cause(options, message):
 
 
 def test_your_own_agent_cannot_be_searched():
-    data = three_models() | {"policies": {"mine": {"agent": "json:dumps"}}}
+    data = three_models() | {"defaults": {}, "policies": {"mine": {"agent": "json:dumps"}}}
     with pytest.raises(simlab.ScenarioError, match="--policy"):
         optimize(data)
 
