@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Literal
+from typing import Any, Literal, Protocol
 
 import numpy as np
 
@@ -49,9 +49,17 @@ class Comparison:
         )
 
 
+class Comparable(Protocol):
+    """A metric on the scale that it is compared on: the log for cost per success."""
+
+    @property
+    def value(self) -> float: ...
+    def minus(self, other: Any, *alphas: float) -> tuple[float, list[Bounds]]: ...
+
+
 @dataclass(frozen=True)
 class Measure:
-    """A metric on the scale that it is compared on."""
+    """Compared unit by unit, with another on the same units."""
 
     value: float
     errors: Floats
@@ -147,8 +155,8 @@ def regret(policy: str, sample: Sample, oracle: Sample, margin: float) -> Compar
 def compare_pair(
     policy: str,
     against: str,
-    ours: dict[str, Measure],
-    theirs: dict[str, Measure],
+    ours: Mapping[str, Comparable],
+    theirs: Mapping[str, Comparable],
     strict_alpha: float,
     margin: float,
 ) -> Comparison:

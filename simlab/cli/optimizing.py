@@ -44,10 +44,10 @@ def optimize(
     as_json: options.AsJson = False,
 ) -> None:
     """Search for the policy with the lowest cost per success, under constraints."""
-    from simlab.study.search.optimized import SavedOptimization
+    from simlab.study.outputs import Outputs
 
     if out is not None:
-        SavedOptimization(out).refuse_if_unsafe()
+        Outputs(out, "optimization").refuse_if_unsafe()
     with progress_bar("runs") as on_progress:
         found = simlab.optimize(
             options.load(source, assignments, seed=seed),

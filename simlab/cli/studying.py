@@ -81,7 +81,7 @@ def plan(
     source: options.Source,
     policies: Annotated[
         list[str] | None,
-        typer.Argument(metavar="[POLICY POLICY]", help="By default, the two cheapest per success."),
+        typer.Argument(metavar="[POLICY POLICY]", help="By default, the best two on the metric."),
     ] = None,
     metric: Annotated[
         str,

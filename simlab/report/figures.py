@@ -1,6 +1,6 @@
 """What a study adds to a report, apart from how it is drawn."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from simlab.analysis.intervals import Estimate
 
@@ -12,12 +12,13 @@ class Curves:
     title: str
     setting: str
     metric: str
+    """`cost_per_success` or `success_rate`."""
     labels: list[str]
     """The setting's values, as typed."""
     positions: list[float] | None
     """The same as numbers, if they all are."""
     lines: dict[str, list[Estimate]]
-    break_evens: list[float] = field(default_factory=list)
+    break_evens: list[float]
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,8 @@ class Candidate:
 @dataclass(frozen=True)
 class Frontier:
     title: str
+    first: str
+    """The policy whose changes the labels name."""
     candidates: list[Candidate]
 
 

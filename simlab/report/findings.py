@@ -4,12 +4,12 @@ import math
 from collections.abc import Callable
 
 from simlab.report.blocks import Bullets, Code, Section, Table, Text
-from simlab.report.figures import Candidate, Curves, Findings, Frontier, Tornado
+from simlab.report.figures import Curves, Findings, Frontier, Tornado
 from simlab.report.formats import format_of, percent, seconds, signed, usd, with_interval
 
 
 def conclusion(findings: Findings) -> Section:
-    first, *others = findings.sentences or [""]
+    first, *others = findings.sentences
     return Section(findings.title, [Text(first), Bullets(others), Code(findings.snippet or "")])
 
 
@@ -51,27 +51,22 @@ def _of_tornado(tornado: Tornado) -> Section:
     return Section(tornado.title, [table], note)
 
 
-def leaders(frontier: Frontier) -> list[Candidate]:
-    """The winner, then the frontier from its cheap end."""
-    kept = (each for each in frontier.candidates if each.is_on_frontier or each.is_winner)
-    return sorted(kept, key=lambda each: (not each.is_winner, each.cost_per_success))
-
-
 def _of_frontier(frontier: Frontier) -> Section:
     def cell(value: float, show: Callable[[float | None], str]) -> str:
         return show(value if math.isfinite(value) else None)
 
     rows = [
         [
-            each.label + " (winner)" * each.is_winner,
+            each.label + ("" if each.is_on_frontier else " (off the frontier)"),
             cell(each.success_rate, percent),
             cell(each.cost_per_success, usd),
             cell(each.latency_p95, seconds),
         ]
-        for each in leaders(frontier)
+        for each in frontier.candidates
     ]
     note = (
         "No candidate beats one on the frontier in cost, success and latency at once."
         " These are estimates without intervals, so small gaps may be noise."
     )
-    return Section(frontier.title, [Table(["policy", "success", "per success", "p95"], rows)], note)
+    header = [f"changes to {frontier.first}", "success", "per success", "p95"]
+    return Section(frontier.title, [Table(header, rows)], note)

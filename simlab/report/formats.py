@@ -108,6 +108,12 @@ def bullets(title: str, items: list[str]) -> str:
     return "\n".join([title, *(wrap(item, "  - ", "    ") for item in items)]) if items else ""
 
 
+def headed(sentences: list[str]) -> str:
+    """The first, and the rest as bullets under it."""
+    first, *others = sentences
+    return bullets(wrap(first), others) or wrap(first)
+
+
 def table(header: list[str], rows: list[list[str]], text_columns: int = 1) -> str:
     """Text columns are on the left and fold; the others hold figures and never do."""
     from rich.console import Console

@@ -10,8 +10,10 @@ from simlab.analysis.summary import PolicySummary
 from simlab.engine.saved import REPORT_MARK
 from simlab.report import findings as study
 from simlab.report import panels, sections
+from simlab.report.blocks import Section
 from simlab.report.figures import Findings
 from simlab.report.formats import a_few, format_of, percent, usd, verbatim
+from simlab.scenario.scenario import Scenario
 
 
 @dataclass(frozen=True)
@@ -25,7 +27,7 @@ class Highlight:
 
 
 def render_html(analysis: Analysis, findings: Findings | None = None) -> str:
-    page = templates().get_template("page.html.jinja")
+    page = _templates().get_template("page.html.jinja")
     return page.render(
         mark=REPORT_MARK,
         scenario=analysis.scenario,
@@ -40,14 +42,19 @@ def render_html(analysis: Analysis, findings: Findings | None = None) -> str:
 
 
 def render_for_notebook(analysis: Analysis) -> str:
+    leading = [sections.conclusion(analysis), sections.benchmark(analysis)]
+    details, alarm = sections.details(analysis), sections.alarm(analysis)
+    return notebook_fragment(analysis.scenario, sections.size(analysis), leading, details, alarm)
+
+
+def notebook_fragment(
+    scenario: Scenario, size: str, leading: list[Section], details: list[Section], alarm: str = ""
+) -> str:
     """No charts, style sheet or colours: it is quick, and takes on the notebook's theme."""
-    fragment = templates().get_template("notebook.html.jinja")
+    blocks = [block for section in leading for block in section.blocks]
+    fragment = _templates().get_template("notebook.html.jinja")
     return fragment.render(
-        scenario=analysis.scenario,
-        size=sections.size(analysis),
-        leading=[*sections.conclusion(analysis).blocks, *sections.benchmark(analysis).blocks],
-        alarm=sections.alarm(analysis),
-        details=sections.details(analysis),
+        scenario=scenario, size=size, leading=blocks, alarm=alarm, details=details
     )
 
 
@@ -93,7 +100,7 @@ def _context(policy: PolicySummary, metric: str) -> str:
 
 
 @cache
-def templates() -> Environment:
+def _templates() -> Environment:
     templates = Environment(
         loader=PackageLoader("simlab.report"),
         autoescape=True,

@@ -1,7 +1,6 @@
 """Choose the few runs that explain a result, and rebuild them."""
 
 import math
-import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -11,8 +10,8 @@ from simlab.analysis.analysis import Analysis
 from simlab.engine.batches import indivisible_runs
 from simlab.engine.search import ended_as
 from simlab.engine.trace import Address, Trace, rebuild
+from simlab.report.timeline import replay_command
 from simlab.scenario.errors import ScenarioError
-from simlab.scenario.scenario import Scenario
 from simlab.world.operations import Stop
 
 _MOST_RUNS = 4
@@ -70,7 +69,8 @@ def _in_order_of_interest(
 def _rebuilt(analysis: Analysis, title: str, policy: str, row: int) -> TellingRun:
     scenario, columns = analysis.scenario, analysis.runs.policies[policy]
     address = Address(policy, int(columns["task"][row]), int(columns["trial"][row]))
-    command, together = replay_command(scenario, address), indivisible_runs(scenario)
+    in_python = f"simlab.replay(result.scenario, {str(address)!r})"
+    command, together = replay_command(scenario, address) or in_python, indivisible_runs(scenario)
     # Under shared capacity, a run can only be rebuilt with the rest of its replication.
     calls = columns["model_calls"][row - row % together :][:together].sum()
     if calls > _MOST_CALLS_REBUILT or columns["stop"][row] == Stop.HUNG:
@@ -84,14 +84,3 @@ def _rebuilt(analysis: Analysis, title: str, policy: str, row: int) -> TellingRu
         why = "It went differently when rebuilt: the agent keeps state, or its code has changed."
         return TellingRun(title, command, None, why)
     return TellingRun(title, command, trace)
-
-
-def replay_command(scenario: Scenario, address: Address) -> str:
-    """For the shell, or in Python where the scenario has no file."""
-    typed = str(address)
-    command = scenario.command("replay", typed)
-    if typed.startswith("-") and (rest := scenario.command("replay")):
-        command = f"{rest} -- {shlex.quote(typed)}"
-    if command is None or not command.isprintable():
-        return f"simlab.replay(result.scenario, {typed!r})"
-    return command

@@ -9,24 +9,24 @@ from simlab.report.formats import bullets, table, verbatim, wrap
 def render(analysis: Analysis) -> str:
     scenario = analysis.scenario
     title = f"{scenario.name}: {sections.size(analysis)}"
-    parts = [
-        _titled(Section(title, [Text(scenario.spec.description or "")])),
-        _body(sections.benchmark(analysis)),
-        _body(sections.conclusion(analysis)),
-        *map(_titled, sections.details(analysis)),
-    ]
-    return "\n\n".join(parts)
+    return as_page(
+        [
+            Section(title, [Text(scenario.spec.description or "")]),
+            Section("", sections.benchmark(analysis).parts),
+            Section("", sections.conclusion(analysis).parts),
+            *sections.details(analysis),
+        ]
+    )
 
 
-def _titled(section: Section) -> str:
-    return f"{wrap(section.title)}\n{_body(section)}".rstrip()
+def as_page(shown: list[Section]) -> str:
+    return "\n\n".join(
+        "\n".join(filter(None, [wrap(section.title), *map(_as_text, section.blocks)]))
+        for section in shown
+    )
 
 
-def _body(section: Section) -> str:
-    return "\n".join(map(as_text, section.blocks))
-
-
-def as_text(block: Block) -> str:
+def _as_text(block: Block) -> str:
     match block:
         case Text(text):
             return wrap(text)

@@ -1,10 +1,13 @@
 """One run as a timeline: what the agent saw, beside what was true."""
 
+import shlex
+
 from simlab.analysis.blind_spots import unmeasured_metrics
-from simlab.engine.trace import Span, Trace
+from simlab.engine.trace import Address, Span, Trace
 from simlab.report.advice import LEVERS, usual_fix
 from simlab.report.blocks import Table
 from simlab.report.formats import bullets, plural, seconds, table, usd, verbatim, wrap
+from simlab.scenario.scenario import Scenario
 
 _HEAD, _TAIL = 45, 15
 
@@ -25,6 +28,17 @@ def steps(trace: Trace, *, whole: bool = False) -> Table:
         return Table(header, rows, text_columns=4)
     header, *rows = ([*row[1:4], row[5]] for row in (header, *rows))
     return Table(header, rows, text_columns=3)
+
+
+def replay_command(scenario: Scenario, address: Address) -> str | None:
+    """For the shell. None where the scenario has no file, or the command couldn't be typed."""
+    typed = str(address)
+    command = scenario.command("replay", typed)
+    if command is None or not command.isprintable():
+        return None
+    if typed.startswith("-"):  # It would be read as an option.
+        return f"{scenario.command('replay')} -- {shlex.quote(typed)}"
+    return command
 
 
 def broken_invariants(trace: Trace) -> list[str]:

@@ -3,10 +3,11 @@
 import math
 from dataclasses import dataclass, replace
 
-from simlab.analysis import intervals
-from simlab.analysis.compare import COMPARED, Direction, Measure, Verdict, compare_pair
-from simlab.analysis.intervals import ALPHA, Bounds, Estimate
-from simlab.analysis.metrics import METRICS, Ratio, Sample
+import numpy as np
+
+from simlab.analysis.compare import COMPARED, Comparable, Direction, Measure, Verdict, compare_pair
+from simlab.analysis.intervals import ALPHA, Bounds, Estimate, critical_value
+from simlab.analysis.metrics import METRICS, Ratio
 from simlab.study.saved_results import SavedResult
 
 
@@ -26,19 +27,28 @@ class PolicyChange:
 
 
 @dataclass(frozen=True)
-class _Unpaired(Measure):
-    def minus(self, other: Measure, *alphas: float) -> tuple[float, list[Bounds]]:
-        difference = self.value - other.value
+class _Reported:
+    """Known by its own interval, parameter draws included. Two add their arms in quadrature."""
+
+    value: float
+    down: float
+    up: float
+    units: int
+
+    @staticmethod
+    def of(estimate: Estimate, name: str, units: int) -> "_Reported":
+        ends = np.array([math.nan if estimate.value is None else estimate.value, *estimate.bounds])
+        with np.errstate(divide="ignore", invalid="ignore"):
+            value, low, high = (np.log(ends) if name == "cost_per_success" else ends).tolist()
+        return _Reported(value, value - low, high - value, units)
+
+    def minus(self, other: "_Reported", *alphas: float) -> tuple[float, list[Bounds]]:
+        difference, units = self.value - other.value, min(self.units, other.units)
         if not math.isfinite(difference):
             return difference, [(difference, difference)] * len(alphas)
-        # Each side keeps its own Student's t, which errs on the wide side.
-        halves = (
-            math.hypot(
-                *(intervals.margin(each.errors, alpha, each.unseen) for each in (self, other))
-            )
-            for alpha in alphas
-        )
-        return difference, [(difference - half, difference + half) for half in halves]
+        down, up = math.hypot(self.down, other.up), math.hypot(self.up, other.down)
+        stretches = (critical_value(each, units) / critical_value(ALPHA, units) for each in alphas)
+        return difference, [(difference - down * by, difference + up * by) for by in stretches]
 
 
 def change_of(
@@ -46,18 +56,15 @@ def change_of(
 ) -> PolicyChange:
     was, now = before.reported[policy], after.reported[policy]
     shared = [name for name in METRICS if None not in (was[name].value, now[name].value)]
-    ratios = {*COMPARED, *(name for name in shared if isinstance(METRICS[name], Ratio))}
     old, new = (
-        {name: _measure(result.samples[policy], name, is_paired) for name in ratios}
+        {name: _measure(result, policy, name, is_paired) for name in {*COMPARED, *shared}}
         for result in (before, after)
     )
     forward = compare_pair("after", "before", new, old, ALPHA / looks, margin)
     backward = compare_pair("before", "after", old, new, ALPHA / looks, margin)
     differences = {}
     for name in shared:
-        if name not in ratios:
-            differences[name] = _from_intervals(was[name], now[name])
-        elif name != "cost_per_success":
+        if name != "cost_per_success":
             value, (bounds,) = new[name].minus(old[name], ALPHA)
             differences[name] = Estimate.of(value, bounds)
     return PolicyChange(
@@ -78,23 +85,9 @@ def _two_way(forward: Verdict, backward: Verdict) -> Verdict:
     return "inconclusive" if (forward, backward) == ("worse", "inconclusive") else forward
 
 
-def _measure(sample: Sample, name: str, is_paired: bool) -> Measure:
-    measure, metric = Measure.of(sample, name), METRICS[name]
-    if isinstance(metric, Ratio) and metric.is_rate:
-        measure = replace(measure, unseen=1 / sample.observations)
-    return measure if is_paired else _Unpaired(**vars(measure))
-
-
-def _from_intervals(before: Estimate, after: Estimate) -> Estimate:
-    """For quantiles, which have no errors by unit: the two intervals' arms in quadrature."""
-    (was, was_down, was_up), (now, now_down, now_up) = _arms(before), _arms(after)
-    down, up = math.hypot(now_down, was_up), math.hypot(now_up, was_down)
-    return Estimate.of(now - was, (now - was - down, now - was + up))
-
-
-def _arms(estimate: Estimate) -> tuple[float, float, float]:
-    value = estimate.value or 0.0
-    down, up = (
-        math.inf if end is None else abs(end - value) for end in (estimate.low, estimate.high)
-    )
-    return value, down, up
+def _measure(result: SavedResult, policy: str, name: str, is_paired: bool) -> Comparable:
+    sample, metric = result.samples[policy], METRICS[name]
+    if not (is_paired and isinstance(metric, Ratio)):  # A quantile has no errors by unit.
+        return _Reported.of(result.reported[policy][name], name, sample.units)
+    measure = Measure.of(sample, name)
+    return replace(measure, unseen=1 / sample.observations) if metric.is_rate else measure

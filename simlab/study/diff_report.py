@@ -16,14 +16,16 @@ _LONGEST_VALUE = 120
 
 
 def render(diff: "Diff") -> str:
-    conclusion, *details = conclusions(diff)
     rows = [row for name, change in diff.policies.items() for row in _rows(name, change)]
     header = ["policy", "metric", "before", "after", "change (95%)"]
-    settings = _described(diff.settings) or ["Nothing."]
+    own = {key: each for key, each in diff.settings.items() if not key.startswith("uncertainty.")}
+    settings = ["uncertainty: see --json"] * (own != diff.settings) + _described(own) or [
+        "Nothing."
+    ]
     if len(settings) > _MOST_SETTINGS:
         settings[_MOST_SETTINGS:] = [f"{len(settings) - _MOST_SETTINGS:,} more; see --json."]
     sections = [
-        formats.bullets(formats.wrap(conclusion), details) or formats.wrap(conclusion),
+        formats.headed(conclusions(diff)),
         formats.table(header, rows, text_columns=2) if rows else "",
         formats.bullets("Changed in the scenario", settings),
         formats.bullets("Changed versions", _described(diff.versions)),
@@ -47,6 +49,11 @@ def conclusions(diff: "Diff") -> list[str]:
         if (names := [name for name, each in diff.policies.items() if each.verdict == verdict])
     )
     sentences = [" ".join(groups) or "The two results have no policy in common."]
+    if diff.leaves_out_draws:
+        sentences.append(
+            "That allows for simulation noise only, not for the unsure or fitted settings. To allow"
+            " for those, run before and after as two policies of one scenario."
+        )
     sentences += [_sentence(name, change) for name, change in diff.policies.items()]
     sentences += [f"Only after: {listed(diff.added)}."] if diff.added else []
     return sentences + ([f"Only before: {listed(diff.removed)}."] if diff.removed else [])
@@ -76,7 +83,7 @@ def _rows(name: str, change: PolicyChange) -> list[list[str]]:
 
     def amounts(metric: str, show: Any) -> str:
         value, low, high = (
-            "any" if at is None else "+-"[at < 0] + show(abs(round(at, 9)))
+            "unbounded" if at is None else "+-"[at < 0] + show(abs(round(at, 9)))
             for at in vars(change.differences[metric]).values()
         )
         return f"{value} ({low} to {high})"

@@ -5,10 +5,10 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from simlab.analysis.compare import DEFAULT_MARGIN
+from simlab.report.formats import listed
 from simlab.scenario.document import dotted
 from simlab.scenario.errors import KeyPath
 from simlab.scenario.units import read_share
-from simlab.scenario.unsure import find_unsure
 from simlab.study import diff_report
 from simlab.study.changes import PolicyChange, change_of
 from simlab.study.outputs import Folder, heading
@@ -23,6 +23,8 @@ class Diff:
     added: list[str]
     removed: list[str]
     is_paired: bool
+    leaves_out_draws: bool
+    """Unsure or fitted settings are missing from the intervals, which are noise only."""
     margin: float
     settings: dict[str, dict[str, Any]]
     """By dotted key, what changed: `before` and `after`, less the one where it is left out."""
@@ -46,7 +48,7 @@ def diff(before: Folder, after: Folder, *, margin: float | str = DEFAULT_MARGIN)
     old, new = read_result(before), read_result(after)
     unlike = [
         name
-        for name in ("seed", "tasks", "replications")
+        for name in ("seed", "tasks", "replications", "fit")
         if getattr(old, name) != getattr(new, name)
     ]
     common = [name for name in new.samples if name in old.samples]
@@ -57,6 +59,7 @@ def diff(before: Folder, after: Folder, *, margin: float | str = DEFAULT_MARGIN)
         added=[name for name in new.samples if name not in common],
         removed=[name for name in old.samples if name not in common],
         is_paired=not unlike,
+        leaves_out_draws=not unlike and (old.has_draws or new.has_draws),
         margin=share,
         settings=dict(_changed(old.scenario, new.scenario)),
         versions=dict(_changed(old.versions, new.versions)),
@@ -92,24 +95,17 @@ def _rows(tasks: list[Any]) -> str:
 
 
 def _notes(old: SavedResult, new: SavedResult, unlike: list[str]) -> list[str]:
-    if unlike:
-        notes = [
-            f"Unpaired, since they differ in {' and '.join(unlike)}. With the same seed and tasks,"
-            " much smaller changes would show."
-        ]
-    else:
+    if not unlike:
         unit = "replication" if new.replications else "task"
         notes = [f"Paired {unit} by {unit}: both ran the same tasks and seed."]
+    else:
+        notes = [f"Unpaired, since they differ in {listed(unlike)}."]
+        if old.has_draws or new.has_draws:
+            notes.append("Intervals include both results' unsure and fitted settings.")
+        if "fit" not in unlike:
+            notes.append("With the same seed and tasks, much smaller changes would show.")
+        if old.replications or new.replications:
+            notes.append("Under shared capacity, a replication counts as one observation.")
     if max(old.trials, new.trials) > 1:
         notes.append("The trials of a task count as one observation.")
-    if unlike and (old.replications or new.replications):
-        notes.append("Under shared capacity, a replication counts as one observation.")
-    if any(
-        find_unsure(each.scenario) or isinstance(each.scenario.get("uncertainty"), dict)
-        for each in (old, new)
-    ):
-        notes.append(
-            "The changes are averages over any `between` settings, at any fitted values. Their"
-            " intervals are simulation noise only: at the true values, a change may be another."
-        )
     return notes

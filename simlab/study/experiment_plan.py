@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from simlab.analysis.intervals import Estimate
-from simlab.report.formats import bullets, plural, signed_with_interval, usd, wrap
+from simlab.report.formats import headed, plural, signed_with_interval, usd
 from simlab.study.outputs import heading
 
 
@@ -38,8 +38,7 @@ class ExperimentPlan:
     is_confounded: bool = False
 
     def __repr__(self) -> str:
-        conclusion, *details = self.conclusions()
-        return bullets(wrap(conclusion), details)
+        return headed(self.conclusions())
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -110,7 +109,7 @@ class ExperimentPlan:
             return [*lines, "It takes the scenario as exact; `simlab sensitivity` tests that."]
         return [
             *lines,
-            "That is with the unsure settings at their middles. Over their whole ranges, the chance"
-            f" of showing a gap is about {self.power_if_unsure:.0%}, and {self.against} is the"
-            f" better one in {self.reversed_if_unsure:.0%} of the draws.",
+            "That is with unsure or fitted settings at their middles. Over their whole ranges, the"
+            f" chance of showing a gap is about {self.power_if_unsure:.0%}, and {self.against} is"
+            f" the better one in {self.reversed_if_unsure:.0%} of the draws.",
         ]

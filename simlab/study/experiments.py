@@ -8,15 +8,17 @@ from typing import Any
 from simlab.analysis.blind_spots import is_confounded
 from simlab.analysis.compare import DEFAULT_MARGIN
 from simlab.analysis.intervals import ALPHA, critical_value
+from simlab.engine.batches import indivisible_runs
 from simlab.engine.simulate import OnProgress
-from simlab.scenario import units
-from simlab.scenario.errors import ScenarioError, SettingError, find_name, show, unknown
+from simlab.scenario.errors import ScenarioError, unknown
 from simlab.scenario.scenario import Scenario, Source, load
 from simlab.scenario.units import read_share
+from simlab.study.arguments import read_count, read_policy
 from simlab.study.cells import Runner
 from simlab.study.experiment_plan import ExperimentPlan
 from simlab.study.pinning import pinned
 from simlab.study.power import Pilot
+from simlab.study.sizes import sized
 
 METRICS = ("cost_per_success", "success_rate")
 REASONABLE_TASKS = 100_000
@@ -24,7 +26,7 @@ _MORE_TRIALS = (2, 3, 5, 10)
 _PILOT_TIMES_LARGER = 50  # Its noise then adds about a fifth to the experiment.
 _FIRST_PILOT_RUNS, _MOST_PILOT_RUNS = 2000, 100_000  # For each policy.
 _AGENT_SLOWNESS = 10
-_FEWEST_PILOT_UNITS, _MOST_REPLICATIONS = 30, 10_000
+_FEWEST_PILOT_UNITS = 30
 
 
 def plan_experiment(
@@ -55,8 +57,8 @@ def plan_experiment(
         raise ScenarioError(unknown("metric", metric, METRICS))
     if not 0.5 <= chance <= 0.99 or runner.margin == 1:
         raise ScenarioError("expected a power of 50% to 99%, and a margin under 100%")
-    limit = _count("max tasks", max_tasks, 2) or REASONABLE_TASKS
-    pilot_tasks = _count("tasks", tasks, _FEWEST_PILOT_UNITS)
+    limit = read_count("max tasks", max_tasks, 2) or REASONABLE_TASKS
+    pilot_tasks = read_count("tasks", tasks, _FEWEST_PILOT_UNITS)
 
     scenario = pinned(written)
     names = _two_policies(scenario, policies, metric, runner)
@@ -75,21 +77,11 @@ def plan_experiment(
     if plan.tasks is None or not written.is_probed:
         return plan
     probed = written.narrowed(names)
-    probed = probed.with_settings(_sized(probed, 2 if probed.shares_capacity else 500))
+    probed = probed.with_settings(sized(probed, 2 if probed.shares_capacity else 500))
     shown, reversed_share = pilot.over_unsure_settings(
         runner.result(probed), plan.replications or plan.tasks
     )
     return replace(plan, power_if_unsure=shown, reversed_if_unsure=reversed_share)
-
-
-def _count(name: str, value: int | str | None, least: int) -> int | None:
-    try:
-        count = None if value is None else int(units.whole_count(value))
-    except ValueError as error:
-        raise ScenarioError(f"{name}: {error}") from None
-    if count is not None and count < least:
-        raise ScenarioError(f"{name}: {show(value)} is too few; the least is {least}")
-    return count
 
 
 def _two_policies(
@@ -104,28 +96,15 @@ def _two_policies(
         values = {name: result[name][metric].value for name in scenario.policies}
         ranks = {name: math.inf if at is None else sign * at for name, at in values.items()}
         return sorted(ranks, key=ranks.__getitem__)[:2]
-    try:
-        given = [named] if isinstance(named, str) else named
-        names = [find_name("policy", name, scenario.policies, ()) for name in given]
-    except SettingError as problem:
-        raise ScenarioError(str(problem)) from None
+    names = [read_policy(scenario, name) for name in ([named] if isinstance(named, str) else named)]
     if len(names) != 2 or names[0] == names[1]:
         raise ScenarioError(f"name two different policies, of {', '.join(scenario.policies)}")
     return names
 
 
-def _sized(scenario: Scenario, count: int) -> dict[str, int]:
-    """So many units. Replications keep their length, and a task list is run whole."""
-    if scenario.shares_capacity:
-        count, length = min(count, _MOST_REPLICATIONS), scenario.tasks // scenario.units
-        return {"workload.arrivals.replications": count, "workload.tasks": count * length}
-    listed = len(scenario.task_rows) or 1
-    return {"workload.tasks": math.ceil(count / listed) * listed}
-
-
 def _pilot(pair: Scenario, metric: str, power: float, tasks: int | None, runner: Runner) -> Pilot:
     """Unless `tasks` is given, it grows until it dwarfs the experiment or is too costly."""
-    length = pair.tasks // pair.units
+    length = indivisible_runs(pair)
     work = length * pair.trials * (_AGENT_SLOWNESS if any(map(pair.is_agent, pair.policies)) else 1)
     count, most = (
         max(_FEWEST_PILOT_UNITS, runs // work if tasks is None else tasks // length)
@@ -133,7 +112,7 @@ def _pilot(pair: Scenario, metric: str, power: float, tasks: int | None, runner:
     )
     count = min(count, most)
     while True:
-        pilot = Pilot(runner.result(pair.with_settings(_sized(pair, count))), metric)
+        pilot = Pilot(runner.result(pair.with_settings(sized(pair, count))), metric)
         wanted = 4 * count
         if pilot.is_clear:
             wanted = _PILOT_TIMES_LARGER * pilot.units_by_formula(power, pilot.gap)
@@ -143,7 +122,7 @@ def _pilot(pair: Scenario, metric: str, power: float, tasks: int | None, runner:
 
 
 def _plan(pair: Scenario, pilot: Pilot, metric: str, power: float, limit: int) -> ExperimentPlan:
-    length = pair.tasks // pair.units
+    length = indivisible_runs(pair)
     plan = ExperimentPlan(
         name=pair.name,
         outcome="equivalent" if pilot.is_within_margin else "unclear",

@@ -5,12 +5,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from simlab.analysis.blind_spots import routes_used
+from simlab.analysis.intervals import Bounds
 from simlab.result import Result
 from simlab.scenario import units
 from simlab.scenario.document import dotted
 from simlab.scenario.errors import KeyPath
+from simlab.scenario.fit_errors import FitErrors
 from simlab.scenario.scenario import Scenario
 from simlab.study.cells import Variant
+from simlab.study.fitted_ranges import fitted_factors, fitted_level
 from simlab.study.pinning import exactly, unsure_range
 from simlab.study.plausible import FACTORS, GUESSES, Amount, Level, Need
 from simlab.study.scales import FACTOR, Scale
@@ -42,7 +45,7 @@ def find_inputs(written: Scenario, baseline: Result) -> list[Input]:
     for guess in GUESSES:
         for path, value in _settings(data, guess) if guess.needs in (None, *present) else ():
             if _is_used(scenario, path):
-                found[path] = _input(path, value, guess)
+                found[path] = _input(path, value, guess, written.fit_errors)
     for path in written.unsure:
         found[path] = _unsure(written, scenario, path)
     inputs = (_within_what_is_valid(scenario, each) for each in found.values() if each)
@@ -100,18 +103,19 @@ def _matching(node: Any, parts: list[str], path: KeyPath) -> Iterator[tuple[KeyP
             yield from _matching({} if is_implied else node.get(key), parts[1:], (*path, key))
 
 
-def _input(path: KeyPath, value: Any, guess: Level | Amount) -> Input | None:
+def _input(path: KeyPath, value: Any, guess: Level | Amount, fit: FitErrors) -> Input | None:
     if isinstance(guess, Amount):
-        return _amount(path, value, guess)
+        return _amount(path, value, guess, fitted_factors(fit, path) or FACTORS)
     if isinstance(value, dict):  # By class; each class is an input of its own.
         return None
     scale, name = guess.scale, dotted(path)
     number = scale.parse(value)
-    low, high = (scale.rounded(end, abs(end - number) / 10) for end in guess.span(number))
+    span = fitted_level(fit, path, number, scale) or guess.span(number)
+    low, high = (scale.rounded(end, abs(end - number) / 10) for end in span)
     return Input(name, low, number, high, scale, lambda at: {name: scale.write(at)})
 
 
-def _amount(path: KeyPath, value: Any, guess: Amount) -> Input | None:
+def _amount(path: KeyPath, value: Any, guess: Amount, factors: Bounds) -> Input | None:
     parse = units.factor if path[-1] == "step_factor" else guess.parse
 
     def times(factor: float, part: Any) -> Any:
@@ -125,7 +129,8 @@ def _amount(path: KeyPath, value: Any, guess: Amount) -> Input | None:
     if times(1, value) == times(2, value):
         return None
     name = dotted(path)
-    return Input(name, FACTORS[0], 1.0, FACTORS[1], FACTOR, lambda at: {name: times(at, value)})
+    low, high = (FACTOR.rounded(end, abs(end - 1) / 10) for end in factors)
+    return Input(name, low, 1.0, high, FACTOR, lambda at: {name: times(at, value)})
 
 
 def _unsure(written: Scenario, scenario: Scenario, path: KeyPath) -> Input:

@@ -1,4 +1,4 @@
-"""The folder that a sweep or a sensitivity study is saved in."""
+"""The folder that a study is saved in."""
 
 import os
 from collections.abc import Mapping
@@ -10,11 +10,11 @@ from simlab.engine.files import (
     Writer,
     as_json,
     has_mark,
-    refuse_foreign_file,
+    refuse_blocked_folder,
     text_writer,
     write_files,
 )
-from simlab.engine.saved import REPORT_MARK
+from simlab.engine.saved import _is_own_report
 from simlab.scenario.errors import ScenarioError
 
 FORMAT_VERSION = 1
@@ -34,28 +34,29 @@ class Outputs:
     folder: Path
     study: str
 
+    def refuse_if_unsafe(self) -> None:
+        refuse_blocked_folder(self.folder)
+        paths = summary, _, report = [self.folder / name for name in self._names]
+        has_earlier = has_mark(summary, f'"{heading(self.study)["format"]}"')
+        for path in filter(os.path.lexists, paths):
+            if not has_earlier or path.is_dir() or (path == report and not _is_own_report(path)):
+                raise ScenarioError(
+                    f"{path} is not part of a simlab {self.study}; choose another folder"
+                )
+
     def ready_for_cells(self) -> Path:
         """Fails now, not after the work, if the study couldn't be saved."""
-        self._refuse_foreign_files()
+        self.refuse_if_unsafe()
         write_files(self.folder / "cells", {})
         return self.folder / "cells"
 
-    def write(self, data: Mapping[str, Any], table: Writer, page: str) -> None:
-        self._refuse_foreign_files()
+    def write(self, data: Mapping[str, Any], product: Writer, page: str) -> None:
+        self.refuse_if_unsafe()
         # The JSON first: it is what marks the others as ours, should the rest be interrupted.
-        writers = (text_writer(as_json(data)), table, text_writer(page))
+        writers = (text_writer(as_json(data)), product, text_writer(page))
         write_files(self.folder, dict(zip(self._names, writers, strict=True)))
 
     @property
     def _names(self) -> tuple[str, str, str]:
-        return f"{self.study}.json", f"{self.study}.csv", "report.html"
-
-    def _refuse_foreign_files(self) -> None:
-        paths = summary, _, report = [self.folder / name for name in self._names]
-        is_ours = has_mark(summary, f'"{heading(self.study)["format"]}"')
-        for path in paths:
-            if os.path.isdir(path) or (os.path.lexists(path) and not is_ours):
-                raise ScenarioError(
-                    f"{path} is not part of a simlab {self.study}; choose another folder"
-                )
-        refuse_foreign_file(report, REPORT_MARK)
+        product = "policy.yaml" if self.study == "optimization" else f"{self.study}.csv"
+        return f"{self.study}.json", product, "report.html"

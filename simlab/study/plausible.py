@@ -83,7 +83,8 @@ GUESSES: list[Level | Amount] = [
     Level((*_CORRELATION, "models.*.correlation"), "model", _points(0.2)),
     Level(("models.*.correlation",), "task model_of_rest", _points(0.3)),
     Level(_SPAWNS, "correlation notices", _points(0.4), SpawnSpec),
-    Amount(_SPAWNS, "helps", units.number),
+    Amount(_SPAWNS, "helps hurts", units.number),
+    Amount(_SPAWNS, "count", units.count),
     Level(("workload",), "clustering", _points(0.2)),
     Level(("workload?",), "trajectory_clustering", _points(0.2), WorkloadSpec, needs="ensembles"),
     Level(

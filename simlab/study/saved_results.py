@@ -14,6 +14,7 @@ from simlab.analysis.metrics import METRICS, Sample
 from simlab.drivers.batch import COLUMNS, EXTRA_COLUMNS
 from simlab.engine import saved
 from simlab.scenario.errors import ScenarioError
+from simlab.scenario.unsure import find_unsure
 from simlab.study.outputs import Folder
 
 _TYPES = {"?": pl.Boolean, "d": pl.Float64}
@@ -27,7 +28,6 @@ _NEEDED = {"task", "trial", "verified", "success", "cost", "seconds"}
 
 @dataclass(frozen=True)
 class SavedResult:
-    folder: Path
     scenario: dict[str, Any]
     versions: dict[str, Any]
     seed: int
@@ -37,6 +37,19 @@ class SavedResult:
     samples: dict[str, Sample]
     reported: dict[str, dict[str, Estimate]]
     """By policy and metric, as the summary has them."""
+
+    @property
+    def fit(self) -> list[Any]:
+        """The errors of its fitted values, which tell one log from another."""
+        logs = self.scenario.get("uncertainty")
+        stated = (
+            (log.get("errors") for log in logs.values() if log) if isinstance(logs, dict) else ()
+        )
+        return list(filter(None, stated))
+
+    @property
+    def has_draws(self) -> bool:
+        return bool(self.fit or find_unsure(self.scenario))
 
 
 def read_result(place: Folder) -> SavedResult:
@@ -86,7 +99,6 @@ def _read(folder: Path) -> SavedResult:
             raise ValueError(f"the runs of `{name}` don't match summary.json")
         samples[name] = Sample(columns, replications or tasks, None, replications is not None)
     return SavedResult(
-        folder=folder,
         scenario=dict(manifest["scenario"]),
         versions=manifest["versions"] | {"build": manifest["build"]},
         seed=manifest["seed"],

@@ -14,6 +14,7 @@ from simlab.study.scales import Scale
 
 _MOST_PLOTTED = 15
 _MOST_TO_MEASURE = 3
+_LEAST_SWING = 0.005
 _OUTCOMES = {"flips": "flips", "too_close": "too close", "holds": "holds"}
 
 
@@ -30,7 +31,6 @@ class SensitivityReport:
     scales: dict[str, Scale]
 
     def render(self) -> str:
-        conclusion, *details = self.conclusions()
         rows = [
             [
                 each.setting,
@@ -48,7 +48,7 @@ class SensitivityReport:
         )
         table = formats.table(["input", "range", "at low", "at high", "decision"], rows)
         sections = [
-            formats.bullets(formats.wrap(conclusion), details),
+            formats.headed(self.conclusions()),
             f"{formats.wrap(title)}\n{table}",
             formats.bullets("Method", self.method()),
         ]
@@ -91,14 +91,15 @@ class SensitivityReport:
         worth = sorted(flipping + close, key=lambda each: each.setting.endswith(".price"))
         if worth := worth[:_MOST_TO_MEASURE]:
             sentences.append(f"Worth measuring first: {listed(each.setting for each in worth)}.")
-        elif movers := self._with("holds")[:_MOST_TO_MEASURE]:
+            return sentences
+        sentences.append(
+            "The decision itself is unclear, so try more --tasks first."
+            if self._unclear()
+            else "No one input needs measuring for this choice."
+        )
+        if movers := [each.setting for each in self._with("holds") if each.swing >= _LEAST_SWING]:
             sentences.append(
-                "The decision itself is unclear, so try more --tasks first."
-                if self._unclear()
-                else "No one input needs measuring for this choice."
-            )
-            sentences.append(
-                f"The gap in cost depends most on {listed(each.setting for each in movers)}."
+                f"The gap in cost depends most on {listed(movers[:_MOST_TO_MEASURE])}."
             )
         return sentences
 
@@ -117,14 +118,17 @@ class SensitivityReport:
             )
         if self.written.unsure:
             lines.append("While one input moves, each `between` setting stays at its middle.")
-        if self.written.spec.uncertainty:
-            lines.append("Fitted values get the same ranges as guesses, not the fit's own errors.")
+        if self.written.fit_errors.errors:
+            lines.append(
+                "A fitted value's range is the fit's 95% interval, which doesn't allow for any"
+                " change since the log."
+            )
         if any(is_confounded(self.written, each.policy, each.rival) for each in self.claims):
             lines.append(
                 "These routes were measured on different tasks, which may explain the gap."
             )
         if idle := self._with("no_effect"):
-            lines.append(f"Changed nothing in these runs: {listed(each.setting for each in idle)}.")
+            lines.append(f"Moved no gap between policies: {listed(each.setting for each in idle)}.")
         return lines
 
     @property
@@ -164,7 +168,8 @@ class SensitivityReport:
     def _decision(self) -> str:
         policy, last = self._policy, self.claims[-1]
         # `simlab run` allows for the unsure settings, and may well name no winner.
-        basis = "With unsure settings at their middles" if self.written.is_probed else "As written"
+        basis = "Taking the fit as exact" if self.written.is_probed else "As written"
+        basis = "With unsure settings at their middles" if self.written.unsure else basis
         if self.baseline["winner"] == policy:
             return f"{basis}, {policy} is the best policy."
         if level := self._unclear("is_cheaper"):

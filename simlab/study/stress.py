@@ -9,6 +9,7 @@ from simlab.study.crossings import Crossing
 from simlab.study.decision import Claim
 from simlab.study.gaps import Cell, Gap
 from simlab.study.inputs import Input
+from simlab.study.sizes import in_whole_lists
 
 _FEWEST_TASKS = 300
 _ROUNDS = 2
@@ -65,9 +66,8 @@ class StressTest:
     def _trusted_baselines(self, full: Cell) -> dict[int, Cell]:
         """By number of tasks. Most inputs are settled on a few, if those few are typical."""
         scenario = self._scenario
-        together = len(scenario.task_rows) or 1
         wanted = (max(scenario.tasks // share, _FEWEST_TASKS) for share in (16, 4))
-        sizes = sorted({math.ceil(size / together) * together for size in wanted})
+        sizes = sorted({in_whole_lists(scenario, size) for size in wanted})
         # A shorter replication is another system, not a noisier sample of the same one.
         sizes = [
             size for size in sizes if 2 * size <= scenario.tasks and not scenario.shares_capacity

@@ -20,7 +20,6 @@ _PLOTTED = {"cost_per_success": "Cost per success", "success_rate": "Success"}
 
 
 def render(scenario: Scenario, lines: list[Line]) -> str:
-    conclusion, *details = _sentences(lines)
     cells = formats.plural(lines[0].cells_in_sweep, "cell")
     keys = {lines[0].axis.key, *lines[0].fixed}
     size = "" if keys & {"workload.tasks", "trials"} else f" of {formats.size_of(scenario)}"
@@ -28,7 +27,7 @@ def render(scenario: Scenario, lines: list[Line]) -> str:
     rows_each = len(lines[0].grid) * len(lines[0].policies)
     shown = lines[: min(_MOST_LINES_SHOWN, _MOST_ROWS_SHOWN // rows_each)]
     sections = [
-        formats.bullets(formats.wrap(conclusion), details) or formats.wrap(conclusion),
+        formats.headed(_sentences(lines)),
         formats.wrap(f"{scenario.name}: {cells}{size}{seed}. A * marks the clearly cheapest."),
         *map(_text_table, shown),
         "" if shown == lines else "For every cell's figures, add --out DIR or --json.",

@@ -87,9 +87,9 @@ def _turn(line: Line, before: Lead, after: Lead) -> str:
     key = line.axis.key
     if after.crossing is None:
         return (
-            f"{after.policy} is cheapest per success once {key} reaches"
-            f" {line.label(after.positions[0])}; below that, {before.policy} is never clearly"
-            " cheaper than it, so no break-even is shown."
+            f"{after.policy} is cheapest per success with {key} at"
+            f" {line.label(after.positions[0])}. At the lower values tried, {before.policy} is"
+            " never clearly cheaper than it, so no break-even is shown."
         )
     at = after.crossing.estimate()
     assert at.value is not None and at.low is not None and at.high is not None  # noqa: PT018

@@ -73,21 +73,21 @@ def findings(names=("cheap", "ladder", "strong")):
     candidates = [
         Candidate(
             f"{names[index % len(names)]} {index}",
-            0.05 * 1.1 ** (index % 40) * (1 + index // 40 * 0.07),
-            0.95 - 0.6 * 0.92 ** (index % 40) - index // 40 * 0.006,
+            0.05 * 1.4**index,
+            0.95 - 0.6 * 0.75**index,
             20.0 + index,
-            is_on_frontier=index < 40,
-            is_winner=index == 12,
+            is_on_frontier=index != 7,
+            is_winner=index == 4,
         )
-        for index in range(600)
+        for index in range(12)
     ]
     candidates.append(Candidate("hopeless", math.inf, 0.0, math.nan, False, False))
     categories = [*names, "b", "c", "d", "e"][:5]
     figures = [
         Curves("Sweep", "verifier.false_reject", "cost_per_success", labels, rates, lines, [0.1]),
-        Curves(names[0], names[1], "success_rate", categories, None, lines),
-        Tornado("Sensitivity", -0.2, [*swings, Swing("cliff", "0", "1", -0.2, math.inf, True)]),
-        Frontier("Search", candidates),
+        Curves(names[0], names[1], "success_rate", categories, None, lines, []),
+        Tornado("Sensitivity", -0.2, swings),
+        Frontier("Search", names[0], candidates),
     ]
     sentences = [f"{name} wins somewhere." for name in names]
     return Findings("What the study found", sentences, figures, f"policies:\n  {names[0]}: ```")

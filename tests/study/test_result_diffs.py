@@ -44,6 +44,21 @@ def test_another_seed_is_unpaired(save):
     assert (result["a"].verdict, result["b"].verdict) == ("better", "inconclusive")
 
 
+def test_two_fits_differ_only_beyond_their_own_errors(save):
+    def fitted(cost, error):
+        errors = {"models": {"a": {"attempt": {"cost": {"mean": [error]}}}}}
+        models = {"a": {"accuracy": 1, "attempt": {"cost": {"mean": cost}}}}
+        data = {"models": models, "uncertainty": {"log": {"errors": errors}}}
+        return save(scenario=data | {"policies": {"a": {"route": "a"}}}, tasks=20)
+
+    result = simlab.diff(fitted(1, 0.06), fitted(1.1, 0.08))
+    change = result["a"].cost_per_success_change
+    assert (result.is_paired, result["a"].verdict) == (False, "inconclusive")
+    # The errors add to 0.1, and 20 tasks leave room for one failure in each.
+    half = math.hypot(1.96 * 0.1, 2.09 / 20, 2.09 / 20)
+    assert math.log((1 + change.high) / (1 + change.low)) / 2 == pytest.approx(half, rel=0.1)
+
+
 def test_trials_that_repeat_a_task_add_no_certainty(save):
     alike = {"workload.correlation.task": 1, "workload.tasks": 100, "trials": 5}
     result = simlab.diff(save(alike), save(alike, seed=2))
@@ -75,7 +90,7 @@ def test_the_command_names_what_changed(save, cli):
     found = cli("diff", before, after, "--json").json
     assert (list(found["policies"]), found["added"]) == (["=1", "007"], ["new"])
     assert found["versions"] == {"simlab": {"before": "0.0.1", "after": simlab.__version__}}
-    assert "simulation noise only" in found["notes"][-1]
+    assert "simulation noise only" in found["conclusions"][1]
 
 
 def test_damaged_results_are_refused(save, cli):

@@ -70,6 +70,7 @@ def test_it_finds_guesses_that_are_left_at_their_defaults_and_skips_unused_model
     found = inputs("fan-out-trap", **{"workload.classes.survey.spawns.count": 1})
     assert found["verifier.false_reject"] == (0, 0, 0.2)
     assert found["workload.classes.survey.spawns.correlation"] == (0.1, 0.5, 0.9)
+    assert found["workload.classes.survey.spawns.count"] == (0.5, 1, 2)
     assert found["models.small.efforts.low.accuracy"] == (0.2, 0.35, 0.5)
     assert "models.small.efforts.high.accuracy" not in found
 
@@ -87,10 +88,23 @@ def test_a_fitted_profile_is_varied_by_its_totals():
         "a": {"accuracy": 1, "attempt": {"cost": {"mean": "$0.10", "sigma": 0.1}}},
         "b": {"accuracy": 1, "attempt": {"cost": 0.15}, "correlation": {"task": 0.3}},
     }
-    errors = {"models": {"a": {"attempt": {"cost": {"mean": [0.1]}}}}}
+    errors = {"models": {"a": {"attempt": {"cost": {"mean": [0.2, 0.3]}}}}}
     result = study(scenario | {"uncertainty": {"log": {"errors": errors}}})
     assert holds(result["models.a.attempt.cost"].flips[0].at, 1.5)
     assert result["models.b.correlation.task"].guess == 0.3
+
+
+def test_a_fitted_value_ranges_over_the_fits_own_interval():
+    scenario = duel(a=(0.5, 1), b=(1, 1))
+    scenario["models"]["a"] = {"accuracy": 0.5, "attempt": {"cost": {"mean": 1, "sigma": 0.3}}}
+    a = {"accuracy": [0.06, 0.08], "attempt": {"cost": {"mean": [0.05], "sigma": [0.9]}}}
+    errors = {"models": {"a": a, "b": {"accuracy": {"range": ["97%", "100%"]}}}}
+    found = inputs(scenario | {"uncertainty": {"log": {"errors": errors}}})
+    # 0.196 either way on the probit scale, and 0.098 on the log scale.
+    assert found["models.a.accuracy"] == pytest.approx((0.422, 0.5, 0.578), abs=0.002)
+    assert found["models.a.attempt.cost"] == pytest.approx((0.907, 1, 1.103), abs=0.005)
+    assert found["models.b.accuracy"] == (0.97, 1, 1)
+    assert found["models.b.price"] == (0.5, 1, 2)
 
 
 @pytest.mark.parametrize(

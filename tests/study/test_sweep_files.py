@@ -7,6 +7,7 @@ import yaml
 from duels import duel
 
 import simlab
+from simlab.engine.saved import REPORT_MARK
 
 SCENARIO = duel(100, a=(1, 1), b=(1, 2))
 VARY = {"models.a.price.output": "5,10,15"}
@@ -71,6 +72,13 @@ def test_other_files_are_left_alone(tmp_path, name):
     with pytest.raises(simlab.ScenarioError, match="not part of a simlab sweep"):
         simlab.sweep(SCENARIO, VARY, out=tmp_path, on_progress=pytest.fail)
     assert contents(tmp_path) == {name: b"mine"}
+
+
+def test_notes_that_quote_the_report_are_not_taken_for_it(tmp_path):
+    (tmp_path / "sweep.json").write_text('{"format": "simlab-sweep"}')
+    (tmp_path / "report.html").write_text(f"<p>My notes</p>{REPORT_MARK}")
+    with pytest.raises(simlab.ScenarioError, match="not part of a simlab sweep"):
+        simlab.sweep(SCENARIO, VARY, out=tmp_path, on_progress=pytest.fail)
 
 
 @pytest.mark.parametrize(

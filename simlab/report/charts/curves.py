@@ -9,11 +9,9 @@ from simlab.report.charts import labels, palette, vega
 from simlab.report.charts.palette import Key
 from simlab.report.charts.vega import Plot, Scale, Spec, layer
 from simlab.report.figures import Curves
-from simlab.report.formats import format_of, percent, seconds
 
 # So that lines differ in black and white too.
 _DASHES: list[list[int]] = [[], [7, 3], [2, 3], [9, 3, 2, 3]]
-_BAD_RATES = ("escape_rate", "handoff_rate", "misrouting_rate")
 
 
 def plot(curves: Curves) -> Plot | None:
@@ -22,8 +20,8 @@ def plot(curves: Curves) -> Plot | None:
         return None
     ends = (end for each in known for end in (each.low, each.high))
     y = Scale.around((each.value or 0.0 for each in known), ends, curves.metric)
-    is_numeric = curves.positions is not None and all(map(math.isfinite, curves.positions))
-    places = (is_numeric and curves.positions) or [*map(float, range(len(curves.labels)))]
+    is_numeric = curves.positions is not None
+    places = curves.positions or [*map(float, range(len(curves.labels)))]
     x = _across(places, is_numeric)
 
     leading = _leading(curves)
@@ -63,8 +61,7 @@ def plot(curves: Curves) -> Plot | None:
     if not is_numeric:
         is_tight = len(places) * max(map(len, curves.labels)) > 36
         ticks |= {"labelAngle": -40 if is_tight else 0, "labelOverlap": False, "grid": False}
-    unit = ", seconds" if format_of(curves.metric) is seconds else ""
-    title = curves.metric.replace("_", " ").capitalize() + unit
+    title = curves.metric.replace("_", " ").capitalize()
     return vega.plot(
         lambda _: back + front,
         x.channel("x", labels.shortened(curves.setting, 44), ticks),
@@ -94,8 +91,7 @@ def _across(places: list[float], is_numeric: bool) -> Scale:
 
 def _leading(curves: Curves) -> list[str]:
     """The lines that get a colour: first those that lead somewhere along the sweep."""
-    is_rate = format_of(curves.metric) is percent and curves.metric not in _BAD_RATES
-    sign = -1 if is_rate or curves.metric.startswith("throughput") else 1
+    sign = -1 if curves.metric == "success_rate" else 1
     ranks: dict[str, list[int]] = {name: [] for name in curves.lines}
     for at_one_value in zip(*curves.lines.values(), strict=True):
         scores = (math.inf if each.value is None else sign * each.value for each in at_one_value)

@@ -8,12 +8,10 @@ from simlab.analysis.analysis import Analysis
 from simlab.report.charts import labels, palette, vega
 from simlab.report.charts.palette import Key
 from simlab.report.charts.vega import Plot, Scale, Size, Spec, layer
-from simlab.report.figures import Frontier
-from simlab.report.findings import leaders
+from simlab.report.figures import Candidate, Frontier
 from simlab.report.formats import plural, seconds
 
 _MOST_NAMES = 40
-_MOST_CANDIDATES_NAMED = 8
 _FAST_TO_SLOW = ("#56b4e9", "#0072b2", "#1b2a5c")
 
 
@@ -89,55 +87,42 @@ def policies(analysis: Analysis) -> Plot | None:
     legend += [Key("95% interval", palette.GREY, "line")]
     legend += [Key("interval runs off the chart", palette.GREY, "line", "2 3")] * bool(cut)
     winners = [each for each in points if each.name == analysis.winner]
-    return _scatter(points, points[:_MOST_NAMES], winners, x, y, behind, legend)
+    return _scatter(points, winners, x, y, behind, legend)
 
 
 def candidates(figure: Frontier) -> Plot | None:
     drawn = [c for c in figure.candidates if math.isfinite(c.cost_per_success + c.success_rate)]
     if not drawn:
         return None
-    best = leaders(Frontier(figure.title, drawn))
+    best = [each for each in drawn if each.is_on_frontier]
     times = sorted(each.latency_p95 for each in best if 0 < each.latency_p95 < math.inf)
     limits = sorted({times[math.ceil(len(times) * third / 3) - 1] for third in (1, 2, 3) if times})
     bands = dict(zip(limits, _FAST_TO_SLOW, strict=False))
-    points = [
-        _Point(
-            each.label,
-            each.cost_per_success,
-            each.success_rate,
-            next((hue for limit, hue in bands.items() if each.latency_p95 <= limit), palette.GREY),
-        )
-        for each in best
-    ]
-    x = Scale.around((each.cost_per_success for each in drawn), [], "cost_per_success")
-    y = Scale.around((each.success_rate for each in drawn), [], "success_rate")
-    # One dot for each patch of the plot, however many candidates fall on it.
-    others = {
-        (round(x.share(each.cost_per_success) * 56), round(y.share(each.success_rate) * 30)): {
-            "x": each.cost_per_success,
-            "y": each.success_rate,
-        }
-        for each in drawn
-        if not (each.is_on_frontier or each.is_winner)
-    }
-    behind = [layer("circle", list(others.values()), color=palette.PALE, size=22, opacity=0.8)]
-    legend = [Key(f"frontier, p95 up to {seconds(at)}", hue, "dot") for at, hue in bands.items()]
-    legend += [Key("frontier", palette.GREY, "dot")] * any(p.colour == palette.GREY for p in points)
-    legend += [Key("other candidates", palette.PALE, "dot")] * bool(others)
-    named = points[:: math.ceil(len(points) / _MOST_CANDIDATES_NAMED) or 1]
-    winners = points[: sum(each.is_winner for each in best)]
-    return _scatter(points, named, winners, x, y, behind, legend)
+
+    def point(each: Candidate) -> _Point:
+        hues = (hue for limit, hue in bands.items() if each.latency_p95 <= limit)
+        colour = next(hues, palette.GREY) if each.is_on_frontier else palette.PALE
+        return _Point(each.label, each.cost_per_success, each.success_rate, colour)
+
+    points = [*map(point, sorted(drawn, key=lambda each: not each.is_winner))]
+    x = Scale.around((each.cost for each in points), [], "cost_per_success")
+    y = Scale.around((each.success for each in points), [], "success_rate")
+    keys = [Key(f"frontier, p95 up to {seconds(at)}", hue, "dot") for at, hue in bands.items()]
+    keys += [Key("frontier", palette.GREY, "dot"), Key("off the frontier", palette.PALE, "dot")]
+    legend = [key for key in keys if any(each.colour == key.colour for each in points)]
+    return _scatter(points, points[: sum(each.is_winner for each in drawn)], x, y, [], legend)
 
 
 def _scatter(
     points: list[_Point],
-    named: list[_Point],
     winners: list[_Point],
     x: Scale,
     y: Scale,
     behind: list[Spec],
     legend: list[Key],
 ) -> Plot:
+    named = points[:_MOST_NAMES]
+
     def rows(some: list[_Point]) -> list[Spec]:
         return [{"x": each.cost, "y": each.success, "colour": each.colour} for each in some[::-1]]
 

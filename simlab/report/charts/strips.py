@@ -1,6 +1,5 @@
 """Charts with a row for each name. The page lays them out, so long names fold on any screen."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import cycle
@@ -82,11 +81,10 @@ def failures(analysis: Analysis, names: list[str]) -> Strips:
 
 def tornado(figure: Tornado) -> Strips:
     ends = [0.0, figure.baseline, *(end for s in figure.swings for end in (s.at_low, s.at_high))]
-    least, most = (pick(filter(math.isfinite, ends)) for pick in (min, max))
+    least, most = min(ends), max(ends)
 
     def at(change: float) -> float:
-        """An unbounded change runs to the edge."""
-        return min(1.0, max(0.0, 0.04 + 0.92 * (change - least) / (most - least or 1)))
+        return 0.04 + 0.92 * (change - least) / (most - least or 1)
 
     base, rows = at(figure.baseline), []
     for swing in figure.swings:
@@ -104,7 +102,6 @@ def tornado(figure: Tornado) -> Strips:
                 top + 0.5,
             )
             for end, label, colour, top in halves
-            if not math.isnan(end)
         ]
         label = f"{swing.setting}, {swing.low_label} to {swing.high_label}"
         rules = [(base, palette.INK), (at(0.0), palette.RED)]

@@ -7,7 +7,6 @@ from typing import Any
 
 from simlab.report.charts import labels, palette
 from simlab.report.charts.palette import Key
-from simlab.report.formats import format_of, percent, usd
 
 Spec = dict[str, Any]
 Size = tuple[int, int]
@@ -53,7 +52,7 @@ class Scale:
     @staticmethod
     def around(values: Iterable[float], ends: Iterable[float | None], metric: str) -> "Scale":
         """Intervals that dwarf the values are cut, or they would squash the rest."""
-        kept, is_rate = list(values), format_of(metric) is percent
+        kept, is_rate = list(values), metric == "success_rate"
         least, most = min(kept), max(kept)
         is_log = not is_rate and 0 < 12 * least < most
         floor, ceiling = least / 3 if is_log else 0.0, 1.0 if is_rate else most * 3
@@ -92,15 +91,11 @@ class Scale:
 
 
 def axis_for(metric: str, scale: Scale) -> Spec:
-    show = format_of(metric)
     if not scale.is_log:  # Vega finds the number of digits that these ticks need.
-        return {
-            "format": "%" if show is percent else "$,f" if show is usd else ",f",
-            "tickCount": 6,
-        }
+        return {"format": "%" if metric == "success_rate" else "$,f", "tickCount": 6}
     powers = range(math.floor(math.log10(scale.low)), math.ceil(math.log10(scale.high)))
     steps = (1, 2, 5) if len(powers) < 5 else (1,)
-    digits = "inrange(datum.value, [0.1, 0.9]) ? '$.2f' : '$,.9~r'" if show is usd else "',.9~r'"
+    digits = "inrange(datum.value, [0.1, 0.9]) ? '$.2f' : '$,.9~r'"
     return {
         "values": [step * 10.0**power for power in powers for step in steps],
         "labelExpr": f"format(datum.value, {digits})",

@@ -12,6 +12,7 @@ from simlab.scenario.document import Data
 from simlab.scenario.scenario import Scenario
 from simlab.scenario.unsure import stable_key
 from simlab.study.search.goal import Goal
+from simlab.study.sizes import sized
 
 Status = Literal["met", "too_close", "missed"]
 Outcome = Literal["found", "first_is_best", "unconfirmed", "infeasible"]
@@ -35,22 +36,14 @@ class Constraint:
 
 
 def size(scenario: Scenario, affordable: int) -> int:
-    """Whole lists of tasks, and no fewer replications than the scenario has."""
+    """With no fewer replications than the scenario has."""
     tasks = min(affordable, _PROBED_TASKS) if scenario.is_probed else affordable
-    if scenario.shares_capacity:
-        return max(tasks, scenario.tasks)
-    rows = len(scenario.task_rows) or 1
-    return math.ceil(tasks / rows) * rows
+    return max(tasks, scenario.tasks) if scenario.shares_capacity else tasks
 
 
 def scenario_for(scenario: Scenario, winners: dict[str, Data], tasks: int) -> Scenario:
     settings: Data = {"seed": stable_key(scenario.seed, "confirm") % 10**9, "trials": 1}
-    if scenario.shares_capacity:
-        # Longer replications would be another workload.
-        count = min(10_000, max(2, math.ceil(tasks / indivisible_runs(scenario))))
-        settings["workload.arrivals.replications"] = count
-        tasks = count * indivisible_runs(scenario)
-    settings["workload.tasks"] = tasks
+    settings |= sized(scenario, max(2, math.ceil(tasks / indivisible_runs(scenario))))
     return scenario.with_settings(settings | ({"policies": winners} if winners else {}))
 
 

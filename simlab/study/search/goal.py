@@ -1,14 +1,13 @@
 """The constraints that a winner must meet."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from simlab.analysis.intervals import Floats
 from simlab.scenario import units
-from simlab.scenario.errors import ScenarioError
+from simlab.study.arguments import read
 from simlab.study.search.simulator import COST, ESCAPED, SECONDS, SUCCESS
 
 SLOW, LATENESS = 3, 4  # Among the scores.
@@ -24,12 +23,6 @@ class Goal:
 
     @staticmethod
     def of(min_success: object, max_escapes: object, max_p95: object) -> "Goal":
-        def read(name: str, value: object, parse: Callable[[object], float]) -> float | None:
-            try:
-                return None if value is None else parse(value)
-            except ValueError as error:
-                raise ScenarioError(f"{name}: {error}") from None
-
         return Goal(
             read("min-success", min_success, units.probability),
             read("max-escapes", max_escapes, units.probability),

@@ -10,10 +10,10 @@ from simlab.analysis.blind_spots import escapes_are_unmeasured
 from simlab.analysis.intervals import Floats
 from simlab.engine.simulate import OnProgress
 from simlab.result import run
-from simlab.scenario import units
-from simlab.scenario.errors import ScenarioError, SettingError, find_name
+from simlab.scenario.errors import ScenarioError
 from simlab.scenario.scenario import Scenario, Source, load
 from simlab.scenario.schema.workload import MAX_RUNS
+from simlab.study.arguments import read_count, read_policy
 from simlab.study.search import confirmation, racing
 from simlab.study.search.default_space import derive_space, usable_routes
 from simlab.study.search.evidence import Evidence
@@ -63,7 +63,8 @@ def optimize(
     """
     scenario, goal = load(source, settings, seed=seed), Goal.of(min_success, max_escapes, max_p95)
     first = _first_policy(scenario, policy)
-    budget, confirming = _count("runs", runs, _FEWEST_RUNS), _count("tasks", tasks, 2)
+    budget = read_count("runs", runs, _FEWEST_RUNS, MAX_RUNS // 2)
+    confirming = read_count("tasks", tasks, 2, MAX_RUNS // 2)
     if goal.max_escapes is not None and escapes_are_unmeasured(scenario):
         raise ScenarioError(
             "max-escapes: the fitted log couldn't tell wrong answers that passed;"
@@ -137,26 +138,13 @@ def optimize(
 
 
 def _first_policy(scenario: Scenario, name: str | None) -> str:
-    try:
-        first = find_name("policy", name or scenario.policies[0], scenario.policies, ())
-    except SettingError as problem:
-        raise ScenarioError(str(problem)) from None
+    first = read_policy(scenario, name or scenario.policies[0])
     if scenario.is_agent(first):
         raise ScenarioError(
             f"the policy `{first}` is your own agent, whose routes and limits simlab can't change;"
             " start from a policy with a `route`, by naming it with --policy"
         )
     return first
-
-
-def _count(name: str, value: int | str | None, least: int) -> int | None:
-    try:
-        count = None if value is None else units.whole_count(value)
-    except ValueError as error:
-        raise ScenarioError(f"{name}: {error}") from None
-    if count is not None and not least <= count <= MAX_RUNS // 2:
-        raise ScenarioError(f"{name}: expected {least:,} to {MAX_RUNS // 2:,}, not {value}")
-    return None if count is None else int(count)
 
 
 def _default_budget(scenario: Scenario, space: Space, pilot: Floats) -> int:

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from simlab.engine.files import refuse_blocked_folder, text_writer
+from simlab.engine.files import text_writer
 from simlab.report import terminal
 from simlab.report.figures import Findings
 from simlab.report.formats import WIDTH, wrap
@@ -43,29 +43,13 @@ class Optimization:
     notes: list[str]
 
     def __repr__(self) -> str:
-        return "\n\n".join(
-            "\n".join(
-                [*filter(None, [wrap(section.title)]), *map(terminal.as_text, section.blocks)]
-            )
-            for section in wording.sections(self)
-        )
+        return terminal.as_page(wording.sections(self))
 
     def _repr_html_(self) -> str:
-        from simlab.report.page import templates
+        from simlab.report.page import notebook_fragment
 
-        leading, *details = wording.sections(self)
-        blocks = [*leading.blocks, *(block for each in details[:2] for block in each.blocks)]
-        return (
-            templates()
-            .get_template("notebook.html.jinja")
-            .render(
-                scenario=self.scenario,
-                size="optimize",
-                alarm="",
-                leading=blocks,
-                details=details[2:],
-            )
-        )
+        shown = wording.sections(self)
+        return notebook_fragment(self.scenario, "optimize", shown[:3], shown[3:])
 
     def to_yaml(self) -> str:
         """To paste into the scenario."""
@@ -113,17 +97,4 @@ class Optimization:
         """Write `optimization.json`, `policy.yaml` and `report.html`."""
         comment = wrap(" ".join(wording.conclusion(self)), "# ", "# ")
         policy = text_writer(f"{comment}\n{self.to_yaml()}")
-        SavedOptimization(Path(folder)).write(self.to_dict(), policy, self.to_html())
-
-
-@dataclass(frozen=True)
-class SavedOptimization(Outputs):
-    study: str = _KIND
-
-    def refuse_if_unsafe(self) -> None:
-        refuse_blocked_folder(self.folder)
-        self._refuse_foreign_files()
-
-    @property
-    def _names(self) -> tuple[str, str, str]:
-        return f"{_KIND}.json", "policy.yaml", "report.html"
+        Outputs(Path(folder), _KIND).write(self.to_dict(), policy, self.to_html())

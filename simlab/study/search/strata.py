@@ -9,9 +9,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from simlab.engine.batches import indivisible_runs
 from simlab.scenario.scenario import Scenario
 from simlab.study.search.simulator import Ints, plan_policies
 from simlab.study.search.space import Dimension, Space
+from simlab.study.sizes import in_whole_lists
 from simlab.world.task import root_task
 
 
@@ -27,8 +29,8 @@ class Pool:
     """The units that a search draws on, in the order that every candidate meets them."""
 
     def __init__(self, scenario: Scenario, first: Space, runs: int) -> None:
-        rows = 1 if scenario.shares_capacity else len(scenario.task_rows) or 1
-        self.size = math.ceil(runs / (scenario.tasks // scenario.units) / rows) * rows
+        units = math.ceil(runs / indivisible_runs(scenario))
+        self.size = units if scenario.shares_capacity else in_whole_lists(scenario, units)
         # Shuffled, since a list of tasks may be sorted by class or difficulty.
         self.units = np.random.default_rng(0).permutation(self.size)
         self.by_class: dict[str, Ints] = {}

@@ -1,21 +1,22 @@
 """An optimization in words and tables."""
 
 import math
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from simlab.analysis.blind_spots import is_confounded
 from simlab.report import caveats
-from simlab.report.blocks import Bullets, Code, Section, Table, Text
+from simlab.report.blocks import Bullets, Code, Section, Text
 from simlab.report.figures import Candidate, Findings, Frontier
+from simlab.report.findings import numbers
 from simlab.report.formats import (
+    a_few,
     format_of,
     listed,
     percent,
     plural,
-    seconds,
     signed_with_interval,
     usd,
+    with_interval,
 )
 from simlab.report.sections import benchmark, size
 from simlab.report.verdict import verdict
@@ -25,7 +26,8 @@ from simlab.study.search.frontier import CLOSE_CALL
 if TYPE_CHECKING:
     from simlab.study.search.optimized import Optimization
 
-_STATUS = {"met": "met", "too_close": "too close to call", "missed": "missed"}
+_MOST_KEYS = 10
+_STATUS = {"met": "met", "too_close": "can't tell", "missed": "missed"}
 _SUBJECTS = {
     "success_rate": "Success of at least",
     "escape_rate": "Escapes of at most",
@@ -46,7 +48,7 @@ def sections(found: "Optimization") -> list[Section]:
         Section("", [Text(lead), Bullets(reasons)]),
         Section(to_paste[found.outcome], [Code(found.to_yaml())]),
         Section(f"On fresh tasks: {size(result)}", benchmark(result).parts),
-        Section(_frontier_title(found), [_frontier_table(found)]),
+        numbers(_frontier(found)),
         Section("Limits that ended many runs", [Bullets(caveats.limits_reached(result))]),
         Section("The search", [Bullets(notes(found))]),
         Section("Assumptions", [Bullets(caveats.assumptions(result))]),
@@ -55,6 +57,11 @@ def sections(found: "Optimization") -> list[Section]:
 
 
 def findings(found: "Optimization") -> Findings:
+    sentences = [*conclusion(found), *notes(found)]
+    return Findings("Optimization", sentences, [_frontier(found)], found.to_yaml())
+
+
+def _frontier(found: "Optimization") -> Frontier:
     has_winner = found.outcome in ("found", "first_is_best")
     candidates = [
         Candidate(
@@ -67,8 +74,8 @@ def findings(found: "Optimization") -> Findings:
         )
         for point in found.frontier
     ]
-    figure = Frontier(_frontier_title(found), candidates)
-    return Findings("Optimization", [*conclusion(found), *notes(found)], [figure], found.to_yaml())
+    title = f"The frontier, roughly: {plural(found.frontier[0].runs, 'fresh run')} of each"
+    return Frontier(title, found.first, candidates)
 
 
 def conclusion(found: "Optimization") -> list[str]:
@@ -95,7 +102,7 @@ def _lead(found: "Optimization") -> str:
     cost, success = (result[name][metric].value for metric in ("cost_per_success", "success_rate"))
     figures = f"{usd(cost)} per success, with {percent(success)} of runs succeeding"
     statuses = {each.status for each in found.constraints}
-    doubt = " A constraint is too close to call." if "too_close" in statuses else ""
+    doubt = " It may still miss a constraint." if "too_close" in statuses else ""
     if found.outcome == "infeasible":
         if cost is None:
             return "No policy that was tried ever succeeded."
@@ -134,16 +141,15 @@ def _constraint(constraint: Constraint, first: str) -> str:
         difference = signed_with_interval(estimate, " points")
         return f"No less success than {first}: {status}, at {difference}."
     show = format_of(constraint.metric)
-    return (
-        f"{_SUBJECTS[constraint.metric]} {show(constraint.limit)}: {status},"
-        f" at {show(estimate.value)} ({show(estimate.low)} to {show(estimate.high)})."
-    )
+    limit = f"{_SUBJECTS[constraint.metric]} {show(constraint.limit)}"
+    return f"{limit}: {status}, at {with_interval(estimate, show)}."
 
 
 def notes(found: "Optimization") -> list[str]:
     space = found.space
     count = f"{space.size:,}" if space.size < 10**9 else f"about 10^{round(math.log10(space.size))}"
-    keys = listed(f"{'.'.join(each.path)} ({len(each.choices)})" for each in space.dimensions)
+    widest = sorted(space.dimensions, key=lambda each: -len(each.choices))
+    keys = a_few([f"{'.'.join(each.path)} ({len(each.choices)})" for each in widest], _MOST_KEYS)
     lines = [
         f"{plural(found.search_runs, 'run')} over a space of {count} policies, seed"
         f" {found.scenario.seed}. Choices: {keys}. Other settings are those of {found.first}.",
@@ -161,23 +167,3 @@ def notes(found: "Optimization") -> list[str]:
     ):
         lines.append("Wrong answers that pass were not limited; see --max-escapes.")
     return lines
-
-
-def _frontier_title(found: "Optimization") -> str:
-    return f"The frontier, roughly: {plural(found.frontier[0].runs, 'fresh run')} of each"
-
-
-def _frontier_table(found: "Optimization") -> Table:
-    def cell(value: float, show: Callable[[float | None], str]) -> str:
-        return show(value if math.isfinite(value) else None)
-
-    rows = [
-        [
-            point.label + ("" if point.is_on_frontier else " (off the frontier)"),
-            percent(point.success_rate),
-            cell(point.cost_per_success, usd),
-            cell(point.latency_p95, seconds),
-        ]
-        for point in found.frontier
-    ]
-    return Table([f"changes to {found.first}", "success", "per success", "p95"], rows)

@@ -174,6 +174,15 @@ def test_shared_capacity_is_searched_and_confirmed_in_whole_replications():
     assert (found.confirmation.scenario.tasks, found.confirmation.scenario.units) == (300, 15)
 
 
+def test_a_sorted_task_list_is_confirmed_whole():
+    models = {"m": model(1, {"easy": 1, "hard": 0})}
+    rows = [{"class": "easy"}] * 30 + [{"class": "hard"}] * 10
+    data = scenario(models, "m", {"easy": {}, "hard": {}}, workload={"task_list": rows})
+    found = optimize(data, space={"route": ["m"]}, min_success="90%", runs=1000, tasks=30)
+    assert found.confirmation["first"]["success_rate"].value == 0.75
+    assert found.outcome == "infeasible"
+
+
 def test_any_worker_count_gives_the_same_result():
     alone, shared = (optimize(four_classes(), workers=n, tasks=50).to_dict() for n in (1, 2))
     assert alone == shared
@@ -214,7 +223,7 @@ def test_the_command_saves_a_policy_that_repeats_the_confirmation(cli):
         ({"space": "nowhere.yaml"}, "No such file"),
         ({"min_success": "lots"}, "min-success"),
         ({"max_p95": "soon"}, "max-p95"),
-        ({"runs": 5}, "runs: expected 1,000"),
+        ({"runs": 5}, "runs: .* the least is 1,000"),
         ({"policy": "frist"}, "did you mean `first`"),
     ],
 )
