@@ -3,7 +3,7 @@
 from collections.abc import Generator
 from typing import final
 
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64, mypyc_attr
 
 from simlab.agent import tools
 from simlab.agent.budget import Budget
@@ -51,7 +51,7 @@ class Attempt:
         self._is_steered = rung.steps is not None or policy.steering is not None
         self._steps = 0
         self._history = history
-        self._efforts_down = 0
+        self._efforts_down: i64 = 0
         self._guard = None if progress is None else ProgressGuard(progress, policy.limits)
         self._compactor = (
             None if compaction is None else Compactor(compaction, rung.choice.context_window)
@@ -73,7 +73,8 @@ class Attempt:
 
             reply = models.send_at_once(self._routes[0], history, self._efforts_down)
             if reply is not None:
-                yield reply
+                if not world.settle_at_once(reply):
+                    yield reply
                 budget.count_reply(reply)
             if reply is None or reply.says is Says.ERROR:
                 reply = yield from models.request(
@@ -83,9 +84,9 @@ class Attempt:
                     self.stop = models.stop
                     break
             history.add_reply(reply)
-            if reply.says is Says.ANSWER or self._takes_as_answer(reply):
-                return reply
             if reply.says is not Says.TOOL_CALL:
+                if reply.says is Says.ANSWER or self._takes_as_answer(reply):
+                    return reply
                 yield from self._after_other_reply(reply)
                 continue
 
@@ -97,7 +98,8 @@ class Attempt:
                 self._after_result(reply.signature, None)
                 continue
             result = tools.start_try(world, budget, rules, reply)
-            yield result
+            if not world.settle_at_once(result):
+                yield result
             budget.count_cost(result)
             if tools.has_failed(result):
                 result = yield from tools.retry(world, budget, rules, reply, result)
@@ -139,7 +141,7 @@ class Attempt:
             self._history.replace_with_summary(summary)
             compactor.after_compaction()
 
-    def _after_result(self, signature: int, result: ToolResult | None) -> float:
+    def _after_result(self, signature: i64, result: ToolResult | None) -> float:
         """Tell the guards. Returns how long to wait before the next step."""
         answered, guard = self._answered_calls, self._guard
         if answered is None:

@@ -3,7 +3,7 @@
 import math
 from typing import final
 
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64, mypyc_attr
 
 from simlab.plan.fakes import Route
 from simlab.plan.policy import Metering, Policy
@@ -17,7 +17,7 @@ class Purse:
     """What a tree of agents has used, and what its calls in flight may yet use."""
 
     def __init__(self) -> None:
-        self.steps = 0
+        self.steps = 0.0
         self.output_tokens = 0.0
         self.cost = 0.0
         self.reserved_tokens = 0.0
@@ -84,13 +84,13 @@ class Budget:
         work = max(purse.steps / limits.steps, purse.output_tokens / limits.output_tokens)
         return max(max(cost, work), (now - self._started) / limits.time_s)
 
-    def count_request(self, route: Route, input_tokens: int, summary_tokens: int) -> None:
+    def count_request(self, route: Route, input_tokens: i64, summary_tokens: i64) -> None:
         purse = self.purse
-        purse.steps += 1
+        purse.steps += 1.0
         if self._reserves:
             rates = route.model.rates_for(input_tokens)
-            self._held_tokens = route.most_output_tokens + summary_tokens
-            self._held_cost = input_tokens * max(rates.input, rates.cache_write)
+            self._held_tokens = route.most_output_tokens + float(summary_tokens)
+            self._held_cost = float(input_tokens) * max(rates.input, rates.cache_write)
             self._held_cost += self._held_tokens * rates.output + route.most_flat_cost
             purse.reservations += 1
             purse.reserved_tokens += self._held_tokens
@@ -103,14 +103,14 @@ class Budget:
 
     def count_reply(self, reply: Reply) -> None:
         purse, metering = self.purse, self._policy.metering
-        output_tokens, cost = reply.output_tokens + reply.reasoning_tokens, reply.cost
+        output_tokens, cost = float(reply.output_tokens + reply.reasoning_tokens), reply.cost
         if metering is not Metering.EXACT:
             rates = reply.route.model.rates_for(reply.input_tokens)
             if metering is Metering.SKIP_REASONING:
-                output_tokens -= reply.reasoning_tokens
-                cost -= reply.reasoning_tokens * rates.output
+                output_tokens -= float(reply.reasoning_tokens)
+                cost -= float(reply.reasoning_tokens) * rates.output
             else:
-                cost += reply.cached_tokens * rates.input
+                cost += float(reply.cached_tokens) * rates.input
         purse.output_tokens += output_tokens
         purse.cost += cost
         self._root.model_cost_of_run += cost

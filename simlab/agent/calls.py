@@ -4,7 +4,7 @@ import math
 from collections.abc import Generator
 from typing import final
 
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64, mypyc_attr
 
 from simlab.agent.budget import Budget
 from simlab.agent.fallback import Fallback
@@ -30,7 +30,7 @@ class ModelCaller:
         self._fallback = None if rules is None else Fallback(rules, policy.provider)
 
     def send_at_once(
-        self, route: Route, conversation: Conversation, efforts_down: int
+        self, route: Route, conversation: Conversation, efforts_down: i64
     ) -> Reply | None:
         """The first try, unless a control has a say before it. It needs no costly generator."""
         budget = self._budget
@@ -44,8 +44,8 @@ class ModelCaller:
         self,
         routes: list[Route],
         conversation: Conversation,
-        efforts_down: int,
-        summary_tokens: int,
+        efforts_down: i64,
+        summary_tokens: i64,
         failed_first_try: Reply | None,
     ) -> Generator[Operation, None, Reply | None]:
         world, fallback, reply = self._world, self._fallback, failed_first_try
@@ -112,7 +112,7 @@ class ModelCaller:
         )
 
     def _send(
-        self, route: Route, conversation: Conversation, efforts_down: int, summary_tokens: int
+        self, route: Route, conversation: Conversation, efforts_down: i64, summary_tokens: i64
     ) -> Reply:
         world, rules = self._world, self._policy.provider
         for _ in range(efforts_down):
@@ -120,12 +120,10 @@ class ModelCaller:
         if self.floor is not None:
             route = self.floor[route.index]
         request = Request(route, conversation, summary_tokens)
-        if (
-            summary_tokens > 0
-            and request.input_tokens + summary_tokens > route.model.context_window
-        ):
+        window = route.model.context_window
+        if summary_tokens > 0 and float(request.input_tokens + summary_tokens) > window:
             # The history is already too long to summarise whole, so its oldest part is left out.
-            request.input_tokens = max(0, int(route.model.context_window) - summary_tokens)
+            request.input_tokens = int(max(0.0, window - float(summary_tokens)))
         self._budget.count_request(route, request.input_tokens, summary_tokens)
         reply = world.send(request)
         if route.is_whole_attempt:

@@ -17,7 +17,8 @@ def verify(
         while True:
             result = world.check(check, answer, rules.timeout_s)
             result.give_up_at(budget.deadline_s)
-            yield result
+            if not world.settle_at_once(result):
+                yield result
             budget.count_cost(result)
             unknown = result.verdict is not Verdict.PASS and result.verdict is not Verdict.FAIL
             if result.verdict is Verdict.PASS or (unknown and rules.unknown_passes):

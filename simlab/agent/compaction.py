@@ -21,7 +21,7 @@ class Compactor:
 
     def is_due(self, conversation: Conversation) -> bool:
         shrinks = conversation.tokens > conversation.prompt_tokens + self.summary_tokens
-        return shrinks and conversation.tokens > self._at_tokens
+        return shrinks and float(conversation.tokens) > self._at_tokens
 
     def is_thrashing(self) -> bool:
         return self._since_progress >= self._breaker

@@ -7,7 +7,7 @@ from simlab.agent.budget import Budget
 from simlab.agent.parallel import Branch, run_together
 from simlab.plan.fakes import Route
 from simlab.plan.workload import Needs
-from simlab.world.children import Assignment
+from simlab.world.children import Assignment, assignments_for
 from simlab.world.conversation import Conversation
 from simlab.world.operations import Operation, Stop
 from simlab.world.world import World
@@ -29,7 +29,7 @@ class Delegation:
     def run(self, route: Route, history: Conversation) -> Generator[Operation, None, Stop]:
         """NONE if the parent can go on. A spawn beyond a cap counts as a child that failed."""
         world, rules = self._world, self._world.plan.policy.subagents
-        assignments = world.assignments(history)
+        assignments = assignments_for(world.scene, history)
         allowed = 0 if world.scene.task.depth >= rules.max_depth else len(assignments)
         allowed = int(min(float(allowed), rules.max_fanout))
         children: list[Branch] = []

@@ -118,7 +118,7 @@ class EnsembleAttempt:
         room = ensemble.memory_tokens
         chosen: list[Reply] = []
         for reply in ordered[: ensemble.keep]:
-            room -= reply.output_tokens
+            room -= float(reply.output_tokens)
             if room >= 0.0 or not chosen:
                 chosen.append(reply)
         return self._shuffled(chosen)
@@ -127,8 +127,8 @@ class EnsembleAttempt:
         self, deliberator: Choice, memory: list[Reply], round_number: int
     ) -> Generator[Operation, None, list[Reply]]:
         """Pruning keeps every answer, and the same share of each trajectory's reasoning."""
-        answers = sum(reply.output_tokens for reply in memory)
-        reasoning = sum(reply.reasoning_tokens for reply in memory)
+        answers = sum(int(reply.output_tokens) for reply in memory)
+        reasoning = sum(int(reply.reasoning_tokens) for reply in memory)
         kept = int(max(0.0, min(float(reasoning), self._ensemble.memory_tokens - answers)))
         readers = []
         for index in range(self._ensemble.deliberations):

@@ -9,6 +9,7 @@ from simlab.agent.budget import Budget
 from simlab.plan.fakes import Route
 from simlab.plan.routing import Choice, Ladder, Move, Routing, Rung, Situation, Steering, Trouble
 from simlab.plan.workload import COMPLEXITIES, LEVELS, Traits
+from simlab.world import routers
 from simlab.world.conversation import Conversation
 from simlab.world.operations import Operation, Stop
 from simlab.world.world import World
@@ -62,7 +63,7 @@ class Pilot:
         """A router that fails leaves the route as it was."""
         profile = self._routing.router
         assert profile is not None
-        guess = self._world.classify(self._routing, profile)
+        guess = routers.classify(self._world.scene, self._routing, profile)
         guess.give_up_at(self._budget.deadline_s)
         yield guess
         self._budget.count_cost(guess)
@@ -168,4 +169,4 @@ class Pilot:
             spent=self._budget.purse.cost,
             seconds=world.now,
         )
-        self.rung = world.consult(function, situation) or self.rung
+        self.rung = routers.consult(world.scene, function, situation) or self.rung

@@ -5,6 +5,7 @@ from collections.abc import Generator
 from simlab.agent.budget import Budget
 from simlab.plan.policy import Permission, ToolRules
 from simlab.world.operations import Operation, Reply, Status, ToolResult
+from simlab.world.people import ask_approval
 from simlab.world.world import World
 
 
@@ -13,7 +14,7 @@ def get_permission(
 ) -> Generator[Operation, None, bool]:
     if rules.permission is not Permission.ASK:
         return rules.permission is Permission.ALLOW
-    decision = world.ask_approval(world.plan.policy.person, reply)
+    decision = ask_approval(world.scene, world.plan.policy.person, reply)
     decision.give_up_at(budget.deadline_s)
     yield decision
     budget.count_cost(decision)

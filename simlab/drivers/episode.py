@@ -5,6 +5,7 @@ from collections.abc import Generator
 from simlab.agent.budget import Budget, Purse
 from simlab.agent.loop import ReferenceLoop
 from simlab.world.operations import Operation, Stop
+from simlab.world.people import hand_off
 from simlab.world.world import World
 
 
@@ -42,6 +43,6 @@ def conclude(world: World, loop: ReferenceLoop) -> None:
 def hand_off_failure(world: World) -> Generator[Operation, None, None]:
     person = world.plan.policy.handoff
     if person is not None and world.stop is not Stop.VERIFIED:
-        handoff = world.hand_off(person)
+        handoff = hand_off(world.scene, person)
         yield handoff
         world.settle(handoff)

@@ -11,7 +11,7 @@ from simlab.drivers.batch import COLUMNS, EXTRA_COLUMNS, run_batch
 from simlab.engine import agent_pool
 from simlab.scenario.scenario import Scenario
 from simlab.scenario.unsure import DRAWS
-from simlab.world.attempt_log import ATTEMPT_COLUMNS
+from simlab.world.attempts import ATTEMPT_COLUMNS
 from simlab.world.spawn_log import SPAWN_COLUMNS
 
 Columns = dict[str, NDArray[Any]]

@@ -14,7 +14,7 @@ from simlab.plan.faults import Cause
 from simlab.plan.plan import Plan
 from simlab.plan.workload import COMPLEXITIES, LEVELS
 from simlab.scenario.scenario import Scenario
-from simlab.world.attempt_log import ATTEMPT_COLUMNS, RUNNING_TOTALS
+from simlab.world.attempts import ATTEMPT_COLUMNS, RUNNING_TOTALS
 from simlab.world.blame import class_of
 from simlab.world.operations import Stop
 

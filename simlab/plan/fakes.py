@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, Final
 
+from mypy_extensions import i64
+
 from simlab.plan.faults import Effect, Fault
 from simlab.plan.quantity import Quantity
 from simlab.plan.totals import Totals
@@ -27,26 +29,29 @@ class Cue:
     action: Action
     effect: Effect | None
     tool: int
-    signature: int  # A hash of the tool and its arguments; 0 asks for the next missing result.
+    signature: i64  # A hash of the tool and its arguments; 0 asks for the next missing result.
     arguments: Any
     delay: float
-    tokens: int
-    reasoning_tokens: int
+    tokens: i64
+    reasoning_tokens: i64
 
 
 @dataclass
 class Rates:
     """USD per token, for requests with more input than `above`."""
 
-    above: int
+    above: i64
     input: float
     cached_input: float
     cache_write: float
     output: float
 
-    def input_cost(self, tokens: int, cached: int, written: int) -> float:
+    def input_cost(self, tokens: i64, cached: i64, written: i64) -> float:
+        if cached == 0 and written == 0:
+            return float(tokens) * self.input
         fresh = tokens - cached - written
-        return fresh * self.input + cached * self.cached_input + written * self.cache_write
+        cost = float(fresh) * self.input + float(cached) * self.cached_input
+        return cost + float(written) * self.cache_write
 
 
 @dataclass
@@ -61,8 +66,8 @@ class Pool:
 class Model:
     name: str
     index: int
-    key: int
-    tier: int  # -1 if not given
+    key: i64
+    tier: i64  # -1 if not given
     default_effort: str | None
     # Square roots of the shares of the variance of success.
     task_weight: float
@@ -72,7 +77,7 @@ class Model:
     long_context_rates: list[Rates]  # By rising threshold.
     caches: bool
     cache_ttl_s: float
-    cache_min_tokens: int
+    cache_min_tokens: i64
     context_window: float
     output_cap: float
     script: list[Cue]
@@ -87,7 +92,7 @@ class Model:
     derives_below: float
     spoils_below: float
 
-    def rates_for(self, input_tokens: int) -> Rates:
+    def rates_for(self, input_tokens: i64) -> Rates:
         """Crossing a size threshold reprices the whole request."""
         rates = self.rates
         for larger in self.long_context_rates:
@@ -102,7 +107,7 @@ class Route:
 
     name: str
     index: int
-    key: int
+    key: i64
     model: Model
     effort: str
     supported: bool
@@ -120,7 +125,7 @@ class Route:
     longest_silence_s: float
     most_output_tokens: float
     most_flat_cost: float
-    effort_rank: int  # Its place among the usual names of efforts.
+    effort_rank: i64  # Its place among the usual names of efforts.
     lower: int  # The route one effort down, or this one.
     faults: list[Fault]
 
@@ -143,7 +148,7 @@ class Tool:
 class Check:
     name: str
     index: int
-    key: int
+    key: i64
     false_reject: float
     false_accept: float
     latency: Quantity

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum, IntEnum, auto
 
+from mypy_extensions import i64
+
 
 class Cause(IntEnum):
     """Every fault kind, then the troubles that need no fault."""
@@ -107,8 +109,8 @@ class Fault:
     """An effect and when it happens. Every condition given must hold."""
 
     effect: Effect
-    key: int
-    task_class: int  # -1 for any
+    key: i64
+    task_class: i64  # -1 for any
     rate: float
     per: Scope
     burst_s: float

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from mypy_extensions import i64
+
 from simlab.plan.fakes import Check, Route, Tool
 from simlab.plan.faults import Fault
 from simlab.plan.policy import Policy
@@ -20,13 +22,13 @@ class Promises:
     steps_without_progress: float
     repeats: float
     fallback_s: float
-    tier: int  # -1 for no floor
-    trivial_effort: int  # The highest rank for trivial work.
+    tier: i64  # -1 for no floor
+    trivial_effort: i64  # The highest rank for trivial work.
 
 
 @dataclass
 class Plan:
-    seed: int
+    seed: i64
     workload: Workload
     routes: list[Route]
     tools: list[Tool]
@@ -37,7 +39,7 @@ class Plan:
     compaction_faults: list[Fault]
     policy: Policy
     promises: Promises
-    horizon_requests: int
+    horizon_requests: i64
     horizon_s: float
     is_concurrent: bool  # Whether a run can have two things under way at once.
     has_extras: bool  # Whether it has a router, branches or shared capacity to count.

@@ -15,7 +15,7 @@ def audit_totals(scene: Scene, stop: Stop, metered_cost: float | None) -> None:
     budget = Invariant.BUDGET_HOLDS
     tokens = ledger.reasoning_tokens + ledger.output_tokens
     record.judge(budget, "cost in USD", ledger.cost, promises.cost)
-    record.judge(budget, "steps", ledger.model_calls, promises.steps)
+    record.judge(budget, "steps", float(ledger.model_calls), promises.steps)
     record.judge(budget, "output tokens", tokens, promises.output_tokens)
     record.judge(Invariant.DEADLINE_HOLDS, "seconds", scene.now, promises.deadline_s)
     if stop is Stop.TIME_LIMIT:
@@ -82,6 +82,6 @@ def _used_half_a_budget(scene: Scene) -> bool:
     promises, ledger = scene.plan.promises, scene.commons.ledger
     return (
         ledger.cost * 2.0 > promises.cost
-        or ledger.model_calls * 2 > promises.steps
+        or float(ledger.model_calls * 2) > promises.steps
         or (ledger.reasoning_tokens + ledger.output_tokens) * 2 > promises.output_tokens
     )

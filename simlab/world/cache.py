@@ -2,7 +2,7 @@
 
 from typing import final
 
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64, mypyc_attr
 
 from simlab.world.conversation import Conversation, Request
 from simlab.world.operations import ModelCall
@@ -12,13 +12,13 @@ from simlab.world.task import Task
 @final
 @mypyc_attr(acyclic=True, free_list_len=1)
 class _Entry:
-    def __init__(self, conversation: Conversation, tokens: int, used_at: float) -> None:
+    def __init__(self, conversation: Conversation, tokens: i64, used_at: float) -> None:
         self.conversation = conversation
         self.compactions = conversation.compactions
         self.tokens = tokens
         self.used_at = used_at
 
-    def prefix_of(self, request: Request) -> int:
+    def prefix_of(self, request: Request) -> i64:
         earlier, now = self.conversation, request.conversation
         if earlier.messages is not None and now.messages is not None:
             shared = 0

@@ -2,7 +2,7 @@
 
 from typing import Final, final
 
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64, mypyc_attr
 
 _MOST_IN_MASK: Final = 60
 
@@ -13,10 +13,10 @@ class CallSet:
     """Nearly all signatures are small, and a bit for each is far quicker than a `set`."""
 
     def __init__(self) -> None:
-        self._small = 0
+        self._small: i64 = 0
         self._large: set[int] | None = None
 
-    def add(self, signature: int) -> bool:
+    def add(self, signature: i64) -> bool:
         """True if it is new."""
         if 0 <= signature <= _MOST_IN_MASK:
             before = self._small

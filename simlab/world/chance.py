@@ -100,13 +100,16 @@ def normal_quantile(share: float) -> float:
 
 
 def draw(quantity: Quantity, key: i64, purpose: i64, counter: i64) -> float:
+    """Small enough to be inlined, since most quantities are constants."""
+    return quantity.median if quantity.is_constant else _vary(quantity, key, purpose, counter)
+
+
+def _vary(quantity: Quantity, key: i64, purpose: i64, counter: i64) -> float:
     if quantity.sigma > 0.0:
         return quantity.median * math.exp(quantity.sigma * normal(key, purpose, counter))
-    if quantity.is_exponential:
-        return -quantity.median * math.log(uniform(key, purpose, counter))
     samples = quantity.samples
     if samples is None:
-        return quantity.median
+        return -quantity.median * math.log(uniform(key, purpose, counter))
     return samples[int(uniform(key, purpose, counter) * float(len(samples)))]
 
 

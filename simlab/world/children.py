@@ -24,7 +24,7 @@ def flaw_of(reply: Reply) -> Effect | None:
     return answer.flaw
 
 
-def assignments(scene: Scene, conversation: Conversation) -> list[Assignment]:
+def assignments_for(scene: Scene, conversation: Conversation) -> list[Assignment]:
     """Those with no report in the conversation."""
     task, reports = scene.task, conversation.children or {}
     every: list[Assignment] = []

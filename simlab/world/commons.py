@@ -28,8 +28,8 @@ class Commons:
         self.spawn_rows: list[bytes] | None = None
         self.attempt_rows = b""
         self.is_runaway = False
-        self.operations = 0
-        self.requests = 0
+        self.operations: i64 = 0
+        self.requests: i64 = 0
         self.counts: dict[int, int] | None = None
         self.blocks: dict[int, tuple[Effect, float]] | None = None  # By model: why, until when.
 

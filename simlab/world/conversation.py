@@ -3,10 +3,11 @@
 import math
 from typing import Final, cast, final
 
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64, mypyc_attr
 
 from simlab.plan.fakes import Route
 from simlab.plan.faults import Cause, Effect
+from simlab.plan.quantity import whole_tokens
 from simlab.plan.workload import Needs, Spawn
 from simlab.world.operations import ModelCall, Reply, Status, ToolResult, ToolTry
 
@@ -23,11 +24,11 @@ class Conversation:
     which an agent passes on without being able to judge.
     """
 
-    def __init__(self, prompt_tokens: int, offered_tools: int) -> None:
+    def __init__(self, prompt_tokens: i64, offered_tools: int) -> None:
         self.prompt_tokens = prompt_tokens
         self.tokens = prompt_tokens
         self.offered_tools = offered_tools
-        self.compactions = 0
+        self.compactions: i64 = 0
         # For a history rebuilt from each request: each message's hash, and the tokens so far.
         self.messages: list[tuple[int, int]] | None = None
         self.has_findings = False
@@ -46,8 +47,8 @@ class Conversation:
     def add_result(self, result: ToolResult, max_tokens: float, keep_pointer: bool) -> None:
         tried = cast(ToolTry, result)
         slot = tried.call.slot
-        truncated = tried.tokens > max_tokens
-        self.tokens += int(max_tokens) if truncated else tried.tokens
+        truncated = float(tried.tokens) > max_tokens
+        self.tokens += whole_tokens(max_tokens) if truncated else tried.tokens
         if tried.status is not Status.OK:
             self._mark_unanswered(slot, tried.trouble)
             return
@@ -56,8 +57,9 @@ class Conversation:
             self.behind_pointer |= 1 << slot
             return
         self.facts |= 1 << slot
-        self.unanswered &= ~self.facts
-        self.behind_pointer &= ~self.facts
+        if self.unanswered or self.behind_pointer:
+            self.unanswered &= ~self.facts
+            self.behind_pointer &= ~self.facts
         flaw = tried.trouble if tried.misleads else lost
         if flaw is not None:
             self._note_flaw(slot, flaw)
@@ -89,7 +91,7 @@ class Conversation:
             )
         ]
 
-    def add_candidates(self, answers: list[Reply], tokens: int, reasoning_kept: float) -> None:
+    def add_candidates(self, answers: list[Reply], tokens: i64, reasoning_kept: float) -> None:
         """Other trajectories' answers, to deliberate on instead of working the task."""
         self.candidates = answers
         self.reasoning_kept = reasoning_kept
@@ -104,7 +106,7 @@ class Conversation:
         self.add_complaint()
         self.refused = 0
 
-    def add_findings(self, tokens: int, outdated_facts: int) -> None:
+    def add_findings(self, tokens: i64, outdated_facts: int) -> None:
         self.tokens += tokens
         self.has_findings = True
         self.refused = 0
@@ -137,7 +139,7 @@ class Conversation:
 class Request:
     """With `summary_tokens`, a request for a summary, which is billed and advances nothing."""
 
-    def __init__(self, route: Route, conversation: Conversation, summary_tokens: int = 0) -> None:
+    def __init__(self, route: Route, conversation: Conversation, summary_tokens: i64 = 0) -> None:
         self.route = route
         self.conversation = conversation
         self.input_tokens = conversation.tokens

@@ -4,7 +4,7 @@ import math
 from enum import IntEnum
 from typing import final
 
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64, mypyc_attr
 
 
 class Invariant(IntEnum):
@@ -30,8 +30,8 @@ class Invariant(IntEnum):
 @mypyc_attr(acyclic=True, free_list_len=1)
 class Record:
     def __init__(self) -> None:
-        self.violated = 0
-        self.exercised = 0  # The run met a situation in which the invariant could have broken.
+        self.violated: i64 = 0
+        self.exercised: i64 = 0  # The run met a situation in which the invariant could have broken.
         self.evidence: dict[Invariant, str] | None = None
 
     def exercise(self, invariant: Invariant) -> None:

@@ -2,7 +2,7 @@
 
 from typing import final
 
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64, mypyc_attr
 
 from simlab.world.operations import (
     Answer,
@@ -40,15 +40,15 @@ class Tallies:
 @mypyc_attr(acyclic=True, free_list_len=1)
 class Ledger:
     def __init__(self) -> None:
-        self.model_calls = 0
-        self.tool_calls = 0
+        self.model_calls: i64 = 0
+        self.tool_calls: i64 = 0
         self.real_tool_calls = 0  # Run by the user's agent with no fake involved.
-        self.attempts = 0
-        self.retries = 0
-        self.input_tokens = 0
-        self.cached_tokens = 0
-        self.reasoning_tokens = 0
-        self.output_tokens = 0
+        self.attempts: i64 = 0
+        self.retries: i64 = 0
+        self.input_tokens = 0.0
+        self.cached_tokens = 0.0
+        self.reasoning_tokens = 0.0
+        self.output_tokens = 0.0
         self.input_cost = 0.0
         self.reasoning_cost = 0.0
         self.output_cost = 0.0
@@ -78,26 +78,28 @@ class Ledger:
             self.extra = Tallies()
         return self.extra
 
-    def on_call(self, call: ModelCall, attempt: int, is_retry: bool) -> None:
+    def on_work(self, attempt: i64, is_retry: bool) -> None:
+        self.attempts = max(self.attempts, attempt + 1)
+        if is_retry:
+            self.retries += 1
+
+    def on_call(self, call: ModelCall) -> None:
         rates = call.route.model.rates_for(call.input_tokens)
         input_cost = rates.input_cost(call.input_tokens, call.cached_tokens, call.written_tokens)
-        reasoning_cost = call.reasoning_tokens * rates.output
-        output_cost = call.output_tokens * rates.output
+        reasoning, output = float(call.reasoning_tokens), float(call.output_tokens)
+        reasoning_cost, output_cost = reasoning * rates.output, output * rates.output
         call.cost = input_cost + reasoning_cost + output_cost + call.flat_cost
         self.model_calls += 1
-        self.attempts = max(self.attempts, attempt + 1)
-        self.input_tokens += call.input_tokens
-        self.cached_tokens += call.cached_tokens
-        self.reasoning_tokens += call.reasoning_tokens
-        self.output_tokens += call.output_tokens
+        self.input_tokens += float(call.input_tokens)
+        self.cached_tokens += float(call.cached_tokens)
+        self.reasoning_tokens += reasoning
+        self.output_tokens += output
         self.input_cost += input_cost
         self.reasoning_cost += reasoning_cost
         self.output_cost += output_cost
         self.flat_cost += call.flat_cost
         if call.says is Says.TOOL_CALL:
             self.tool_calls += 1
-        if is_retry:
-            self.retries += 1
 
     def on_try(self, tried: ToolTry) -> None:
         if tried.tool.is_person:

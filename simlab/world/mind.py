@@ -3,7 +3,7 @@
 from statistics import NormalDist
 from typing import Final, final
 
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64, mypyc_attr
 
 from simlab.plan.fakes import Action, Cue, Route
 from simlab.plan.faults import Cause, Effect
@@ -26,7 +26,7 @@ def threshold_of(accuracy: float) -> float:
 
 
 def _first_unset(mask: int) -> int:
-    return (~mask & (mask + 1)).bit_length() - 1
+    return (mask ^ (mask + 1)).bit_length() - 1
 
 
 @final
@@ -67,7 +67,7 @@ class Mind:
             call.says = Says.SCRIPT_ENDED
         elif conversation.candidates is not None:
             self._deliberate(conversation.candidates, conversation, call)
-        elif self._scene.task.spawns and children.assignments(self._scene, conversation):
+        elif self._scene.task.spawns and children.assignments_for(self._scene, conversation):
             call.says = Says.DELEGATES
         elif self._rut is not None:
             self._stay_in_rut(self._rut, conversation, call)
@@ -123,7 +123,7 @@ class Mind:
         self.token_growth = task.growth(route.model, lasting, route.log_tokens_per_difficulty)
         if route.totals is not None:
             portion = Portion(scene, route, route.totals, lasting, conversation.has_findings)
-            delegates = bool(task.spawns) and bool(children.assignments(scene, conversation))
+            delegates = bool(task.spawns) and bool(children.assignments_for(scene, conversation))
             portion.spread_over(portion.tool_calls + (2 if delegates else 1))
             self.portion = portion
             self._slots = len(task.hidden) + portion.tool_calls
@@ -147,7 +147,7 @@ class Mind:
         hidden = len(self._scene.task.hidden)
         settled = conversation.facts | conversation.refused
         # Hidden facts come last, so that they don't move the draws of the ordinary steps.
-        passed_over = settled | ((1 << hidden) - 1)
+        passed_over = settled | ((1 << hidden) - 1) if hidden else settled
         slot = _first_unset(passed_over)
         while slot < self._slots:
             if self._is_on_offer(slot, conversation):
@@ -168,8 +168,10 @@ class Mind:
         call.says = Says.TOOL_CALL
         call.tool = self._tool
         call.slot = slot
-        call.reads_page = conversation.behind_pointer >> slot & 1 == 1
-        call.signature = 2 * slot + (1 if call.reads_page else 0)
+        call.signature = 2 * i64(slot)
+        if conversation.behind_pointer and conversation.behind_pointer >> slot & 1:
+            call.reads_page = True
+            call.signature += 1
 
     def _deliberate(
         self, candidates: list[Reply], conversation: Conversation, call: ModelCall
@@ -182,11 +184,11 @@ class Mind:
             call.answer.had_the_facts = chosen.had_the_facts
             call.fingerprint = self._fingerprint(call.answer)
 
-    def _fingerprint(self, answer: Answer) -> int:
+    def _fingerprint(self, answer: Answer) -> i64:
         """Right answers agree, except where it is a matter of taste."""
         task = self._scene.task
         is_the_one = answer.flaw is None and not task.task_class.is_preference
-        return int((task.key if is_the_one else answer.identity) >> 2)
+        return (task.key if is_the_one else answer.identity) >> 2
 
     def _answer(self, conversation: Conversation, call: ModelCall, flaw: Effect | None) -> None:
         scene = self._scene

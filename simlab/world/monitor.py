@@ -3,7 +3,7 @@
 import math
 from typing import Final, final
 
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64, mypyc_attr
 
 from simlab.plan.fakes import EFFORT_ORDER
 from simlab.plan.faults import Cause, Effect
@@ -28,11 +28,11 @@ class Monitor:
         self._record = scene.commons.record
         self._promises = scene.plan.promises
         self._retries: RetryMonitor | None = None
-        self._stalled_steps = 0
+        self._stalled_steps: i64 = 0
         self._stalled_calls: dict[int, int] | None = None
         self._unjudged_step: ModelCall | None = None
         self._last_step_polled = False
-        self._tool_tries = 0
+        self._tool_tries: i64 = 0
         if (
             scene.plan.promises.trivial_effort < len(EFFORT_ORDER)
             and scene.task.traits.complexity == 0
@@ -41,7 +41,8 @@ class Monitor:
 
     def on_call(self, call: ModelCall) -> None:
         record, model = self._record, call.route.model
-        self.judge_last_step()
+        if self._unjudged_step is not None:
+            self.judge_last_step()
         self._tool_tries = 0
         self._last_step_polled = False
         self.just_progressed = False
@@ -50,7 +51,7 @@ class Monitor:
             record.violate(Invariant.ROUTE_FIDELITY, f"{model.name} is below the promised tier")
         if call.route.effort_rank > self._promises.trivial_effort:
             self._judge_effort(call)
-        if call.context_tokens * 2 > model.context_window:
+        if float(call.context_tokens * 2) > model.context_window:
             record.exercise(Invariant.VALID_REQUEST)
         if self._retries is not None:
             self._retries.on_request(call)
@@ -81,10 +82,10 @@ class Monitor:
                 Invariant.EFFECT_AT_MOST_ONCE,
                 f"one call of {name} took effect again at {tried.started:g} s",
             )
-        if tried.tokens * 2 > tried.call.route.model.context_window:
+        if float(tried.tokens * 2) > tried.call.route.model.context_window:
             record.exercise(Invariant.VALID_REQUEST)
         if self._tool_tries > 0:
-            what, tries = f"tries of one call of {name}", self._tool_tries + 1
+            what, tries = f"tries of one call of {name}", float(self._tool_tries + 1)
             record.judge(Invariant.BOUNDED_ATTEMPTS, what, tries, self._promises.tries)
         self.just_progressed = tried.is_progress
         self.worth_waiting = ""
@@ -123,7 +124,8 @@ class Monitor:
         record, stalled = self._record, Invariant.BOUNDED_NO_PROGRESS
         most_steps, most_repeats = self._promises.steps_without_progress, self._promises.repeats
         record.exercise_if_promised(stalled, min(most_steps, most_repeats))
-        record.judge(stalled, "steps in a row with nothing new", self._stalled_steps, most_steps)
+        steps = float(self._stalled_steps)
+        record.judge(stalled, "steps in a row with nothing new", steps, most_steps)
         record.judge(stalled, "repeats of one call with no progress", repeats, most_repeats)
 
     def on_progress(self) -> None:

@@ -178,13 +178,13 @@ class Reply(Operation):
         self.failure = Failure.NONE
         self.retry_after = 0.0
         self.tool = -1
-        self.signature = -1  # Equal for calls of one tool with the same arguments.
-        self.fingerprint = 0  # Equal for answers that say the same.
-        self.input_tokens = 0  # As billed, cached and written ones included.
-        self.cached_tokens = 0
-        self.written_tokens = 0
-        self.reasoning_tokens = 0
-        self.output_tokens = 0
+        self.signature: i64 = -1  # Equal for calls of one tool with the same arguments.
+        self.fingerprint: i64 = 0  # Equal for answers that say the same.
+        self.input_tokens: i64 = 0  # As billed, cached and written ones included.
+        self.cached_tokens: i64 = 0
+        self.written_tokens: i64 = 0
+        self.reasoning_tokens: i64 = 0
+        self.output_tokens: i64 = 0
 
     def give_up_if_silent(self, before_output_s: float, between_output_s: float) -> None:
         raise NotImplementedError
@@ -199,7 +199,7 @@ class Reply(Operation):
 class Answer:
     """The truth about something that an agent may hand in."""
 
-    def __init__(self, key: i64, attempt: int) -> None:
+    def __init__(self, key: i64, attempt: i64) -> None:
         self.key = key
         self.attempt = attempt
         self.identity: i64 = key  # Equal for wrong answers that are the same answer.
@@ -209,13 +209,13 @@ class Answer:
         self.had_the_facts = False
         self.checks_asked = 0  # One bit a check.
         self.checks_passed = 0
-        self.checks_run = 0
+        self.checks_run: i64 = 0
 
 
 @final
 @mypyc_attr(acyclic=True, free_list_len=1)
 class ModelCall(Reply):
-    def __init__(self, started: float, route: Route, context_tokens: int) -> None:
+    def __init__(self, started: float, route: Route, context_tokens: i64) -> None:
         super().__init__(started, route)
         self.context_tokens = context_tokens
         self.trouble: Effect | None = None
@@ -250,7 +250,7 @@ class ModelCall(Reply):
 
     def stop_within(self, cost: float, output_tokens: float) -> None:
         rates = self.route.model.rates_for(self.input_tokens)
-        generated = self.reasoning_tokens + self.output_tokens
+        generated = float(self.reasoning_tokens + self.output_tokens)
         bill = rates.input_cost(self.input_tokens, self.cached_tokens, self.written_tokens)
         bill += self.flat_cost + generated * rates.output
         share = cost / bill if bill > cost else 1.0
@@ -263,14 +263,18 @@ class ModelCall(Reply):
             self.answer = None
 
     def keep_share(self, share: float) -> None:
-        """Tokens round up, so that a call that was stopped at a limit has reached it."""
         fresh = self.input_tokens - self.cached_tokens - self.written_tokens
         self.flat_cost *= share
-        self.cached_tokens = math.ceil(self.cached_tokens * share)
-        self.written_tokens = math.ceil(self.written_tokens * share)
-        self.input_tokens = math.ceil(fresh * share) + self.cached_tokens + self.written_tokens
-        self.reasoning_tokens = math.ceil(self.reasoning_tokens * share)
-        self.output_tokens = math.ceil(self.output_tokens * share)
+        self.cached_tokens = _part(self.cached_tokens, share)
+        self.written_tokens = _part(self.written_tokens, share)
+        self.input_tokens = _part(fresh, share) + self.cached_tokens + self.written_tokens
+        self.reasoning_tokens = _part(self.reasoning_tokens, share)
+        self.output_tokens = _part(self.output_tokens, share)
+
+
+def _part(tokens: i64, share: float) -> i64:
+    """Rounds up, so that a call that was stopped at a limit has reached it."""
+    return math.ceil(float(tokens) * share)
 
 
 @mypyc_attr(acyclic=True)
@@ -279,7 +283,7 @@ class ToolResult(Operation):
         super().__init__(started)
         self.tool = tool
         self.status = Status.OK
-        self.tokens = 0
+        self.tokens: i64 = 0
 
 
 @final
@@ -293,7 +297,7 @@ class ToolTry(ToolResult):
         self.misleads = False
         self.lost_if_truncated: Effect | None = None
         self.reached_tool = True
-        self.commits = 0  # How often this call has now taken effect, if this try did.
+        self.commits: i64 = 0  # How often this call has now taken effect, if this try did.
         self.job_ends_at = math.inf
         self.is_progress = False
 

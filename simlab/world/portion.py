@@ -3,9 +3,10 @@
 import math
 from typing import Final, final
 
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64, mypyc_attr
 
 from simlab.plan.fakes import Route
+from simlab.plan.quantity import whole_tokens
 from simlab.plan.totals import Total, Totals
 from simlab.world import chance
 from simlab.world.operations import ModelCall
@@ -50,18 +51,18 @@ class Portion:
             call.cached_tokens = min(call.input_tokens, self._tokens(totals.cached_tokens, 0))
             call.written_tokens = 0
 
-    def reasoning_tokens(self, otherwise: int) -> int:
+    def reasoning_tokens(self, otherwise: i64) -> i64:
         return self._tokens(self._totals.reasoning_tokens, otherwise)
 
-    def output_tokens(self, otherwise: int) -> int:
+    def output_tokens(self, otherwise: i64) -> i64:
         return self._tokens(self._totals.output_tokens, otherwise)
 
     def seconds(self) -> float:
         """Negative if the totals don't say."""
         return -1.0 if self._totals.seconds is None else self._of_each_call(self._totals.seconds)
 
-    def _tokens(self, total: Total | None, otherwise: int) -> int:
-        return otherwise if total is None else int(self._of_each_call(total) + 0.5)
+    def _tokens(self, total: Total | None, otherwise: i64) -> i64:
+        return otherwise if total is None else whole_tokens(self._of_each_call(total))
 
     def _of_each_call(self, total: Total) -> float:
         task, sigma = self._task, total.own_sigma

@@ -3,10 +3,11 @@
 import math
 from typing import Final, final
 
-from mypy_extensions import mypyc_attr
+from mypy_extensions import i64, mypyc_attr
 
 from simlab.plan.fakes import Cue
 from simlab.plan.faults import Cause, Effect
+from simlab.plan.quantity import whole_tokens
 from simlab.world import chance
 from simlab.world.cache import PromptCache
 from simlab.world.conversation import Request
@@ -62,7 +63,8 @@ class Provider:
             )
         if self._refuse_again(call) or self._refuse(call, self._refusal(call)):
             return call
-        if self._is_over_limit(call):
+        is_limited = route.model.is_rate_limited or scene.plan.workload.fleet_budget < math.inf
+        if is_limited and self._is_over_limit(call):
             return call
         cue = scene.next_cue(route.model.script) if request.summary_tokens == 0 else None
         if cue is not None:
@@ -111,14 +113,14 @@ class Provider:
             if stopped_at > call.generates_from:
                 span = call.would_end_at - call.generates_from
                 done = (stopped_at - call.generates_from) / span
-            generated = int((call.reasoning_tokens + call.output_tokens) * done + 0.5)
+            generated = whole_tokens(float(call.reasoning_tokens + call.output_tokens) * done)
             call.reasoning_tokens = min(call.reasoning_tokens, generated)
             call.output_tokens = generated - call.reasoning_tokens
 
     def _refusal(self, call: ModelCall) -> Effect | None:
         if not call.route.supported:
             return _UNSUPPORTED_EFFORT
-        if call.context_tokens > call.route.model.context_window:
+        if float(call.context_tokens) > call.route.model.context_window:
             return _CONTEXT_OVERFLOW
         bad = self._bad_request
         if bad is not None:
@@ -148,7 +150,7 @@ class Provider:
         budget = self._scene.plan.workload.fleet_budget
         if budget < math.inf and commons.shared_fleet().spent >= budget:
             call.trouble, call.failure = _FLEET_BUDGET, Failure.QUOTA_EXHAUSTED
-        elif call.context_tokens > model.tokens_per_minute:
+        elif float(call.context_tokens) > model.tokens_per_minute:
             call.trouble, call.failure = _RATE_LIMIT, Failure.BAD_REQUEST  # No wait would help.
         elif model.is_rate_limited:
             now = commons.arrived + call.started
@@ -197,7 +199,7 @@ class Provider:
         growth = self._mind.token_growth
         thought = chance.draw(route.reasoning_tokens, key, chance.REASONING_TOKENS, counter)
         written = chance.draw(route.output_tokens, key, chance.OUTPUT_TOKENS, counter)
-        reasoning, output = int(thought * growth + 0.5), int(written * growth + 0.5)
+        reasoning, output = whole_tokens(thought * growth), whole_tokens(written * growth)
         portion = self._mind.portion
         if portion is not None:
             reasoning, output = portion.reasoning_tokens(reasoning), portion.output_tokens(output)
@@ -210,12 +212,13 @@ class Provider:
             output = 0
 
         # Not the billed input, which under an attempt's totals needn't fit the window.
-        room = min(route.model.output_cap, route.model.context_window - call.context_tokens)
-        uncounted = 0 if request.cap_counts_reasoning else reasoning
+        room = min(route.model.output_cap, route.model.context_window - float(call.context_tokens))
+        uncounted = 0.0 if request.cap_counts_reasoning else float(reasoning)
         room = min(room, request.max_output_tokens + uncounted)
-        if reasoning + output > room and not route.is_whole_attempt:  # Caps bind single calls.
-            reasoning = min(reasoning, int(room))
-            output = int(room) - reasoning
+        if float(reasoning + output) > room and not route.is_whole_attempt:  # Caps bind one call.
+            most: i64 = int(room)
+            reasoning = min(reasoning, most)
+            output = most - reasoning
             if call.says is not Says.SUMMARY:
                 call.says = Says.TRUNCATED
                 call.signature = -1
@@ -243,8 +246,8 @@ class Provider:
                 elif effect.cause is Cause.STREAM_STALL or effect.cause is Cause.STREAM_CUT:
                     broken = broken or effect
         call.generates_from = call.started + first_token
-        call.first_output_at = call.generates_from + call.reasoning_tokens * per_token
-        call.would_end_at = call.first_output_at + call.output_tokens * per_token
+        call.first_output_at = call.generates_from + float(call.reasoning_tokens) * per_token
+        call.would_end_at = call.first_output_at + float(call.output_tokens) * per_token
         call.wake_at = call.would_end_at
         if broken is not None:
             halfway = (call.first_output_at + call.would_end_at) / 2.0

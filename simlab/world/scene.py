@@ -30,7 +30,7 @@ class Scene:
         self.branch_key: i64 = key
         self.label = label
         self.clustering = plan.workload.clustering
-        self.attempt = 0
+        self.attempt: i64 = 0
         self.attempt_key: i64 = chance.derive(key, chance.ATTEMPT, 0)
         self.step: i64 = 0
         self.request_counter: i64 = 0

@@ -8,6 +8,7 @@ from mypy_extensions import i64, mypyc_attr
 from simlab.plan.fakes import Model
 from simlab.plan.faults import Effect
 from simlab.plan.plan import Plan
+from simlab.plan.quantity import whole_tokens
 from simlab.plan.workload import Spawn, TaskClass, Workload
 from simlab.world import chance
 
@@ -35,7 +36,7 @@ def root_task(plan: Plan, number: int) -> "Task":
     if listed.tool_calls is not None:
         task.tool_calls = listed.tool_calls
     if listed.prompt_tokens is not None:
-        task.prompt_tokens = int(listed.prompt_tokens + 0.5)
+        task.prompt_tokens = whole_tokens(listed.prompt_tokens)
     return task
 
 
@@ -51,8 +52,8 @@ class Task:
         self.traits = kind.traits
         self.difficulty = kind.difficulty
         self.tool_calls = chance.draw(kind.tool_calls, key, chance.TOOL_CALLS, 0)
-        self.prompt_tokens = int(
-            chance.draw(kind.prompt_tokens, key, chance.PROMPT_TOKENS, 0) + 0.5
+        self.prompt_tokens = whole_tokens(
+            chance.draw(kind.prompt_tokens, key, chance.PROMPT_TOKENS, 0)
         )
         self.spawns = kind.spawns
         self.hidden: list[Effect] = _NOTHING_HIDDEN  # Facts that nobody collected.
@@ -92,7 +93,7 @@ class Task:
         hardness = lasting_latent / spread + self.difficulty
         return math.exp(log_factor * hardness - log_factor * log_factor / 2.0)
 
-    def tool_for(self, slot: int) -> int:
+    def tool_for(self, slot: i64) -> int:
         """The tool that has the fact in this slot, or -1 if none does."""
         position = slot - len(self.hidden)
         if position < 0:

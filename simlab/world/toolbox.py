@@ -6,6 +6,7 @@ from typing import Final, final
 from mypy_extensions import mypyc_attr
 
 from simlab.plan.faults import Cause, Effect
+from simlab.plan.quantity import whole_tokens
 from simlab.world import chance
 from simlab.world.call_set import CallSet
 from simlab.world.conversation import SHORT_RESULT_TOKENS
@@ -47,8 +48,8 @@ class Toolbox:
         key, counter = scene.attempt_key, scene.try_counter
         tried = ToolTry(scene.now, tool, call)
         tried.wake_at += chance.draw(tool.latency, key, chance.TOOL_LATENCY, counter)
-        tried.tokens = int(
-            chance.draw(tool.result_tokens, key, chance.RESULT_TOKENS, counter) + 0.5
+        tried.tokens = whole_tokens(
+            chance.draw(tool.result_tokens, key, chance.RESULT_TOKENS, counter)
         )
         tried.pool = tool.pool
         tried.cost = chance.draw(tool.cost, key, chance.TOOL_COST, counter)

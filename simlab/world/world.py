@@ -1,22 +1,20 @@
 """The world of one run, as an agent meets it.
 
-`send`, `try_tool`, `check`, `ask_approval` and `pause` start an operation and take no time.
+`send`, `try_tool`, `check` and `pause` start an operation and take no time.
 Whoever drives the run lets time pass, then calls `settle`.
 """
 
 import math
-from collections.abc import Callable
 from typing import Final, cast, final
 
 from mypy_extensions import i64, mypyc_attr
 
-from simlab.plan.fakes import Check, Cue, Person, Route
+from simlab.plan.fakes import Check, Cue, Route
 from simlab.plan.faults import Cause, Effect
 from simlab.plan.plan import Plan
-from simlab.plan.routing import RouterProfile, Routing, Rung, Situation
 from simlab.plan.workload import Spawn, Traits
-from simlab.world import chance, children, routers
-from simlab.world.attempt_log import record_attempt
+from simlab.world import chance, children
+from simlab.world.attempts import Attempts
 from simlab.world.audit import audit_claim, audit_stop, audit_totals
 from simlab.world.blame import Blame
 from simlab.world.commons import Commons
@@ -35,7 +33,6 @@ from simlab.world.operations import (
     Pause,
     Reply,
     Says,
-    Status,
     Stop,
     ToolResult,
     ToolTry,
@@ -78,18 +75,13 @@ class World:
         self.stop = Stop.NONE
         self.success = False
         self.cause = _NO_CAUSE
-        self.last_route: Route | None = None  # None for an ensemble.
-        self.is_correct = False  # The last attempt's answer, whatever the check said.
+        self.attempts = Attempts(scene)
         self._monitor = Monitor(scene)
         self._blame = Blame()
         self._mind = mind
         self._provider = Provider(scene, mind)
         self._toolbox = Toolbox(scene)
-        self._next_call_retries = False
-        self._has_forked = False
-        self._has_open_fork = False
         self._own_cost = 0.0
-        self._unlogged_attempt = False
         self._started = scene.now
 
     @property
@@ -108,7 +100,7 @@ class World:
 
     def fork(self, number: int, label: str) -> "World":
         """One of the trajectories of this attempt."""
-        self._count_retry()
+        self.attempts.on_fork()
         trajectory = self._offshoot(self.scene.task, self.scene.attempt_key, number, label)
         trajectory.scene.clustering = self.plan.workload.trajectory_clustering
         return trajectory
@@ -125,9 +117,6 @@ class World:
         self.ledger.tallies().children += 1
         self.scene.commons.operations += 1
         return child
-
-    def assignments(self, conversation: Conversation) -> list[children.Assignment]:
-        return children.assignments(self.scene, conversation)
 
     def parent_notices(self, spawn: Spawn, reply: Reply) -> bool:
         self._answer_in(cast(ModelCall, reply))
@@ -161,14 +150,6 @@ class World:
         """More than a real loop can tell; it makes "the last call" a route of its own."""
         return self._mind.is_ready_to_answer(route, conversation)
 
-    def classify(self, routing: Routing, profile: RouterProfile) -> Guess:
-        return routers.classify(self.scene, routing, profile)
-
-    def consult(
-        self, function: Callable[[Situation], Rung | None], situation: Situation
-    ) -> Rung | None:
-        return routers.consult(self.scene, function, situation)
-
     def dice(self, counter: int) -> float:
         """For the loop's own random choices."""
         return chance.uniform(self.scene.attempt_key, chance.DICE, counter)
@@ -186,30 +167,28 @@ class World:
         self.start_late(operation, now)
         operation.wake_at, operation.cut_short, operation.cost = now, True, 0.0
         if isinstance(operation, ModelCall):
-            operation.input_tokens = operation.cached_tokens = operation.written_tokens = 0
-            operation.reasoning_tokens = operation.output_tokens = 0
-            operation.flat_cost = 0.0
+            operation.keep_share(0.0)
         elif isinstance(operation, ToolTry):
             self._toolbox.revoke(operation)
 
     def adopt(self, reply: Reply) -> None:
         """Make a trajectory's answer this attempt's own. One of its own is left as it is."""
         answer = cast(ModelCall, reply).answer
-        if self._has_forked and answer is not None:
+        if self.attempts.has_forked and answer is not None:
             self._blame.on_answer(answer)
             self._monitor.on_progress()
-            self.is_correct = answer.flaw is None
-            if self._has_open_fork:
+            self.attempts.is_correct = answer.flaw is None
+            if self.attempts.has_open_fork:
                 self._close_attempt()
 
     def sample_again(self) -> None:
         """The next call follows an answer that nothing found fault with, so it is no retry."""
-        self._next_call_retries = False
+        self.attempts.next_call_retries = False
 
     def abandon_attempt(self) -> None:
-        self._next_call_retries = True
+        self.attempts.next_call_retries = True
         self._monitor.on_progress()
-        if self.scene.step > 0 or self.scene.request_counter > 0 or self._has_open_fork:
+        if self.scene.step > 0 or self.scene.request_counter > 0 or self.attempts.has_open_fork:
             self._close_attempt()
 
     def take_blame_from(self, branch: "World") -> None:
@@ -239,16 +218,6 @@ class World:
             for number in children.to_redo(self.scene, conversation):
                 del conversation.children[number]
 
-    def ask_approval(self, person: Person, reply: Reply) -> Decision:
-        scene = self.scene
-        decision = self._ask(person, Decision(scene.now, self.plan.tools[reply.tool]))
-        drawn = chance.uniform(scene.attempt_key, chance.APPROVAL, reply.signature)
-        decision.approved = drawn < person.approval_rate
-        return decision
-
-    def hand_off(self, person: Person) -> Decision:
-        return self._ask(person, Decision(self.scene.now, None))
-
     def pause(self, seconds: float, reason: str) -> Pause:
         return Pause(self.scene.now, seconds, reason)
 
@@ -260,6 +229,15 @@ class World:
             commons.requests += 1
         return commons.requests <= most and commons.operations <= most * _OPERATIONS_PER_REQUEST
 
+    def settle_at_once(self, operation: Operation) -> bool:
+        """Spares a run that shares nothing the trip to its driver. If False, yield it as usual."""
+        if self.scene.commons.stage is not None or operation.wake_at >= self.plan.horizon_s:
+            return False
+        if not self.within_horizon(operation):
+            return False
+        self.settle(operation)
+        return True
+
     def settle(self, operation: Operation) -> None:
         """The operation's time has come: bill it, and tell the observers."""
         self.scene.now = operation.wake_at
@@ -269,7 +247,7 @@ class World:
             self._settle_try(operation)
         elif isinstance(operation, CheckRun):
             settle_check(operation)
-            self._next_call_retries = True
+            self.attempts.next_call_retries = True
             self.ledger.on_check(operation)
             self._blame.on_check(operation)
             self._monitor.on_check(operation)
@@ -320,23 +298,18 @@ class World:
         self.stop = stop
         self.success = reply is not None and children.flaw_of(reply) is None
         audit_stop(self.scene, stop, self._monitor)
-        record_spawn(
-            self.scene, seen, self.last_route, stop, self.success, self._own_cost, self._started
-        )
+        route = self.attempts.last_route
+        record_spawn(self.scene, seen, route, stop, self.success, self._own_cost, self._started)
 
     def _settle_call(self, call: ModelCall) -> None:
         self._provider.settle(call)
         if call.says is Says.SCRIPT_ENDED:
             return
-        if self._unlogged_attempt:
-            self._log_attempt(call.started)
-        self.ledger.on_call(call, self.scene.attempt, self._next_call_retries)
-        self._next_call_retries = call.says is Says.ANSWER
-        self.last_route = call.route
+        self.attempts.on_call(call)
+        self.ledger.on_call(call)
         self._blame.on_call(call)
         self._monitor.on_call(call)
         if call.answer is not None:
-            self.is_correct = call.answer.flaw is None
             self._close_attempt()
 
     def _settle_try(self, tried: ToolTry) -> None:
@@ -344,7 +317,7 @@ class World:
         if tried.is_progress:
             self._mind.credit(tried.call)
             self.scene.advance()
-        self._next_call_retries = not (tried.status is Status.OK or tried.status is Status.PENDING)
+        self.attempts.on_try(tried)
         self.ledger.on_try(tried)
         self._blame.on_try(tried)
         self._monitor.on_try(tried)
@@ -372,31 +345,8 @@ class World:
         offshoot.now = scene.now
         return World(offshoot)
 
-    def _count_retry(self) -> None:
-        if self._unlogged_attempt:
-            self._log_attempt(self.scene.now)
-        self.last_route = None
-        self._has_forked = self._has_open_fork = True
-        self.ledger.retries += 1 if self._next_call_retries else 0
-        self.ledger.attempts = max(self.ledger.attempts, self.scene.attempt + 1)
-        self._next_call_retries = False
-
-    def _log_attempt(self, ended: float) -> None:
-        record_attempt(self.scene, self.last_route, self.is_correct, ended)
-        self._unlogged_attempt = self.is_correct = False
-
     def _close_attempt(self) -> None:
-        self._unlogged_attempt = self.scene.branch_key == self.scene.commons.run_key
-        self._has_open_fork = False
+        self.attempts.on_close()
         self._mind.close_attempt()
         self._toolbox.close_attempt()
         self.scene.next_attempt()
-
-    def _ask(self, person: Person, decision: Decision) -> Decision:
-        key, counter = self.scene.attempt_key, self.scene.request_counter
-        if decision.tool is None:
-            key, counter = self.scene.commons.run_key, 0
-        decision.wake_at += chance.draw(person.delay, key, chance.PERSON_DELAY, counter)
-        decision.pool = person.pool
-        decision.cost = chance.draw(person.cost, key, chance.PERSON_COST, counter)
-        return decision

@@ -139,9 +139,7 @@ def _quantity(parse: Parser) -> Callable[[Any], Quantity]:
                 hint = _unknown_key(key, ["median", "sigma", "p95", "samples", "between"])
                 raise SettingError((key,), hint)
         if value.keys() == {"exponential"}:
-            quantity = Quantity(part(scalar, value, "exponential"))
-            quantity.is_exponential = True
-            return quantity
+            return Quantity(part(scalar, value, "exponential"), is_exponential=True)
         if value.keys() == {"samples"}:
             if not isinstance(value["samples"], list) or not value["samples"]:
                 raise SettingError(("samples",), "expected a list of at least one value")
