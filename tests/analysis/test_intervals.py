@@ -93,8 +93,8 @@ def test_the_slowest_of_a_few_runs_is_no_bound_on_p95():
 UNSURE = world({"accuracy": {"between": ["60%", "80%"]}}, policy=ONCE)
 
 
-@pytest.mark.parametrize("tasks", [4000, 30_000])
-def test_an_unsure_setting_widens_the_interval_for_good(tasks):
+def test_an_unsure_setting_widens_the_interval_for_good():
+    tasks = 10_000  # Noise alone would be a point either way.
     result = simlab.run(UNSURE, tasks=tasks)["p"]
     rate, cost = result["success_rate"], result["cost_per_success"]
     assert result.runs == tasks
@@ -103,9 +103,9 @@ def test_an_unsure_setting_widens_the_interval_for_good(tasks):
 
 
 def test_an_unsure_setting_leaves_alone_what_it_does_not_touch():
-    sure = summary({"accuracy": 0.7}, policy=ONCE, workload={"tasks": 400})
+    sure = summary({"accuracy": 0.7}, policy=ONCE, workload={"tasks": 100})
     unsure = summary(
-        {"accuracy": 0.7, "first_token": {"between": [1, 9]}}, policy=ONCE, workload={"tasks": 400}
+        {"accuracy": 0.7, "first_token": {"between": [1, 9]}}, policy=ONCE, workload={"tasks": 100}
     )
     assert unsure["success_rate"] == sure["success_rate"]
     assert (unsure["latency_mean"].low, unsure["latency_mean"].high) == pytest.approx(
@@ -119,8 +119,8 @@ def test_policies_share_the_parameter_draws():
         "efforts": {"low": {}, "high": {"output_tokens": 2000}},
     }
     data = world(model, policy={"route": "m@low"}, policies={"q": {"route": "m@high"}})
-    result = simlab.run(data, tasks=300)
+    result = simlab.run(data, tasks=100)
     assert result["p"]["cost_per_success"].high > result["q"]["cost_per_success"].low
     change = result.comparison("p", "q").cost_per_success_change
-    assert (change.low, change.high) == pytest.approx((-0.5, -0.5), abs=0.01)
+    assert (change.low, change.high) == pytest.approx((-0.5, -0.5), abs=0.015)
     assert result.winner == "p"

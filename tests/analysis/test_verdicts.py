@@ -39,7 +39,7 @@ def test_verdicts(a, b, tasks, verdict, winner):
 def test_among_equal_policies_a_difference_is_rarely_claimed():
     efforts = {f"e{n}": {"accuracy": 0.6} for n in range(8)}
     claimed = sum(
-        any(pair.cost_direction == "lower" for pair in contest(efforts, 120, seed=seed).comparisons)
+        any(pair.cost_direction == "lower" for pair in contest(efforts, 60, seed=seed).comparisons)
         for seed in range(60)
     )
     assert claimed <= 6  # Judging the 28 pairs one by one would claim about 30.

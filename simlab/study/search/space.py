@@ -56,8 +56,11 @@ class Space:
     def policy(self, pick: Pick) -> Data:
         """As it would stand under `policies`, where `defaults` still apply."""
         changes = self.changes(pick)
-        if pick != FIRST and any(dimension.task_class for dimension in self.dimensions):
-            changes = {("route",): _without_function(self.route)} | changes
+        classes = [each.task_class for each in self.dimensions if each.task_class]
+        default = _without_function(self.route)
+        if pick != FIRST and classes and default is not self.route:
+            choosing = {"by_class": {classes[0]: default}, "default": default}  # As a router needs.
+            changes = {("route",): choosing} | changes
         return self.changed(changes)
 
     def policy_within(self, pick: Pick, task_class: str | None) -> Data:

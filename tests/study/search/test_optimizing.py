@@ -154,6 +154,12 @@ def test_the_derived_space_finds_a_ladder_and_leaves_out_a_model_with_no_price()
     assert found.notes == ["Left out free: no price is given."]
 
 
+def test_a_routing_function_with_a_router_can_be_searched():
+    route = {"function": "builtins:int", "default": "dear"}
+    found = optimize(three_models({"route": route, "router": {"accuracy": 1}}), runs=1000, tasks=20)
+    assert found.confirmation[found.name]["cost_per_success"].value < 10
+
+
 def test_roles_get_routes_of_their_own():
     def skilled(price, *roles):
         return model(price, {"default": 0} | dict.fromkeys(roles, 1))
