@@ -93,7 +93,7 @@ def _connect(address: str) -> Any:
     try:
         import distributed
     except ImportError:
-        raise ScenarioError("a cluster needs Dask: pip install 'simlab[cluster]'") from None
+        raise ScenarioError("a cluster needs Dask: pip install distributed") from None
     advice = "give the address that `dask scheduler` prints, such as tcp://HOST:8786"
     if not address.strip():
         raise ScenarioError(f"cluster: {advice}")

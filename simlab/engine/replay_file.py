@@ -42,7 +42,7 @@ def save(trace: Trace, path: Path) -> None:
         "simlab_version": VERSION,
         "address": str(address),
         "scenario": _without_own_kinds(scenario, address),
-        "code_folder": _code_folder(scenario, path),
+        "code_folder": _code_folder(scenario, address.policy, path),
         "ending": _ending(trace),
         "spans": _spans(trace),
     }
@@ -50,9 +50,12 @@ def save(trace: Trace, path: Path) -> None:
     write_own_file(path, "{\n" + ",\n".join(lines) + "\n}\n", MARK)
 
 
-def _code_folder(scenario: Scenario, path: Path) -> str:
-    """Where the user's own agent is, seen from the file. No other run needs any code."""
-    if all(policy.agent is None for policy in scenario.spec.policies.values()):
+def _code_folder(scenario: Scenario, policy: str, path: Path) -> str:
+    """Where the user's own agent or router is, seen from the file. No other run needs any code."""
+    rules = scenario.plan(policy).policy
+    if not (
+        scenario.is_agent(policy) or rules.routing.function or rules.subagents.routing.function
+    ):
         return "."
     return Path(os.path.relpath(scenario.folder, path.resolve().parent)).as_posix()
 

@@ -1,6 +1,5 @@
 """A scenario that has been read, resolved and checked."""
 
-import math
 import os
 import shlex
 from collections.abc import Mapping
@@ -22,13 +21,10 @@ from simlab.scenario.planning.workload import Given, build_listed
 from simlab.scenario.prices import with_prices
 from simlab.scenario.prompts import Classifier, classifier_for
 from simlab.scenario.schema.root import FORMAT_VERSION, validate
-from simlab.scenario.schema.workload import MAX_RUNS
-from simlab.scenario.task_list import parse_rows, read_task_list
+from simlab.scenario.size import size_of
+from simlab.scenario.task_list import split_off_task_list
 from simlab.scenario.unsure import DRAWS, at_draw, find_unsure, substitute
-
-DEFAULT_TASKS = 10_000
-MAX_POLICIES = 200
-MAX_CLASSES = 1000
+from simlab.scenario.unused_models import without_models_but
 
 
 class Scenario:
@@ -40,12 +36,11 @@ class Scenario:
         self.folder = document.origin(()).folder.resolve()
         try:
             data = with_arrival_times(with_prices(document.data), document)
-            self.data, self.task_rows = self._split_off_task_list(data)
+            self.data, self.task_rows = split_off_task_list(data, document)
             self.unsure = find_unsure(self.data)
             self.spec = validate(substitute(self.data, self.unsure))
             self.fit_errors = FitErrors(self.spec.uncertainty or {}, self.data, self.seed)
-            self.tasks, self.units = self._size()
-            self._refuse_too_much_work()
+            self.tasks, self.units = size_of(self.spec, len(self.task_rows), self.unsure)
             classifier = self._classifier()
             listed = build_listed(self.task_rows, Names(self.spec), classifier)
             varying = [*self.unsure, *self.fit_errors.errors]
@@ -169,81 +164,13 @@ class Scenario:
         if any(map(self.is_agent, self.policies)):
             return self.data
         used = {route.model.name for name in self.policies for route in self.plan(name).routes_used}
-        rest = {
-            key: item for key, item in self.data.items() if key not in ("models", "uncertainty")
-        }
-        mentioned = repr(rest).casefold()
-        return rest | {
-            "models": {
-                name: model
-                for name, model in self.data["models"].items()
-                if name in used or "tier" in model or repr(name)[1:-1].casefold() in mentioned
-            }
-        }
-
-    def _split_off_task_list(self, data: Data) -> tuple[Data, list[Data]]:
-        """A long list is checked once, not once for each parameter draw."""
-        workload = data.get("workload")
-        if not isinstance(workload, dict):
-            return data, []
-        path = ("workload", "task_list")
-        if str(workload.get("tasks")).lower().endswith((".csv", ".jsonl")):
-            raise SettingError(("workload", "tasks"), "is a count; name a file under `task_list`")
-        workload = dict(workload)
-        source, origin = workload.pop("task_list", None), self._document.origin(path)
-        if source is None:
-            return data, []
-        if isinstance(source, str):
-            if not os.path.exists(origin.folder / source):
-                raise SettingError(path, f"no file `{origin.folder / source}`")
-            rows = read_task_list(origin.folder / source)
-        elif isinstance(source, list) and all(isinstance(row, dict) for row in source):
-            places = (
-                f"{self._document.origin((*path, at))}: task {at + 1}" for at in range(len(source))
-            )
-            rows = parse_rows(zip(places, source, strict=True), str(origin))
-        else:
-            raise SettingError(path, "expected a file name, or a list of mappings")
-        if not workload.get("classes") and any("class" in row for row in rows):
-            rows = [{"class": "unclassified"} | row for row in rows]
-            spellings = {row["class"].casefold(): row["class"] for row in reversed(rows)}
-            workload["classes"] = {name: {} for name in sorted(spellings.values())}
-        return data | {"workload": workload}, rows
-
-    def _size(self) -> tuple[int, int]:
-        """The number of tasks, and of independent units: tasks again, or replications."""
-        workload = self.spec.workload
-        arrivals = workload.arrivals
-        if arrivals is None:
-            tasks = workload.tasks or len(self.task_rows) or DEFAULT_TASKS
-            return tasks, tasks
-        if self.trials > 1:
-            raise SettingError(
-                ("trials",), "with `arrivals`, raise `arrivals.replications` instead"
-            )
-        if ("workload", "arrivals", "replications") in self.unsure:
-            raise SettingError(("workload", "arrivals", "replications"), "can't be `between`")
-        count = arrivals.replications
-        tasks = workload.tasks or count * len(arrivals.times or self.task_rows) or DEFAULT_TASKS
-        return math.ceil(tasks / count) * count, count
+        return without_models_but(used, self.data)
 
     def _classifier(self) -> Classifier:
         try:
             return classifier_for((self.data.get("workload") or {}).get("prompt_rules"))
         except SettingError as problem:
             raise SettingError(("workload", "prompt_rules", *problem.path), str(problem)) from None
-
-    def _refuse_too_much_work(self) -> None:
-        if len(self.policies) > MAX_POLICIES:
-            raise SettingError(("policies",), f"more than the limit of {MAX_POLICIES} policies")
-        if len(self.spec.workload.classes) + len(self.spec.workload.roles) > MAX_CLASSES:
-            raise SettingError(("workload", "classes"), f"more than the limit of {MAX_CLASSES:,}")
-        runs = self.tasks * self.trials * len(self.policies)
-        if runs > MAX_RUNS:
-            raise SettingError(
-                ("workload", "tasks"),
-                f"tasks x trials x policies is {runs:,} runs; the limit is {MAX_RUNS:,}",
-            )
 
 
 Source = str | os.PathLike[str] | Mapping[str, Any] | Scenario

@@ -1,13 +1,13 @@
 """Explicit tasks, from CSV, JSONL or the scenario itself."""
 
+import os
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
 from simlab.plan.workload import COMPLEXITIES, LEVELS
 from simlab.scenario import units
-from simlab.scenario.document import Data
-from simlab.scenario.errors import ScenarioError, show
+from simlab.scenario.document import Data, Document
+from simlab.scenario.errors import ScenarioError, SettingError, show
 from simlab.scenario.schema.values import one_of, within
 from simlab.scenario.tables import Columns, Row, read_rows
 
@@ -28,11 +28,36 @@ _COLUMNS: dict[str, Callable[[Any], object]] = {
 _HEADERS = Columns(_COLUMNS, {"task": "id", "task_id": "id", "task_class": "class"})
 
 
-def read_task_list(path: Path) -> list[Data]:
-    return parse_rows(read_rows(path, _HEADERS), str(path))
+def split_off_task_list(data: Data, document: Document) -> tuple[Data, list[Data]]:
+    """A long list is checked once, not once for each parameter draw."""
+    workload = data.get("workload")
+    if not isinstance(workload, dict):
+        return data, []
+    path = ("workload", "task_list")
+    if str(workload.get("tasks")).lower().endswith((".csv", ".jsonl")):
+        raise SettingError(("workload", "tasks"), "is a count; name a file under `task_list`")
+    workload = dict(workload)
+    source, origin = workload.pop("task_list", None), document.origin(path)
+    if source is None:
+        return data, []
+    if isinstance(source, str):
+        file = origin.folder / source
+        if not os.path.exists(file):
+            raise SettingError(path, f"no file `{file}`")
+        rows = _parse_rows(read_rows(file, _HEADERS), str(file))
+    elif isinstance(source, list) and all(isinstance(row, dict) for row in source):
+        places = (f"{document.origin((*path, at))}: task {at + 1}" for at in range(len(source)))
+        rows = _parse_rows(zip(places, source, strict=True), str(origin))
+    else:
+        raise SettingError(path, "expected a file name, or a list of mappings")
+    if not workload.get("classes") and any("class" in row for row in rows):
+        rows = [{"class": "unclassified"} | row for row in rows]
+        spellings = {row["class"].casefold(): row["class"] for row in reversed(rows)}
+        workload["classes"] = {name: {} for name in sorted(spellings.values())}
+    return data | {"workload": workload}, rows
 
 
-def parse_rows(rows: Iterator[Row], source: str) -> list[Data]:
+def _parse_rows(rows: Iterator[Row], source: str) -> list[Data]:
     tasks: list[Data] = []
     columns: dict[object, str | None] = {}
     first_seen: dict[object, str] = {}

@@ -142,5 +142,5 @@ def test_an_unreachable_scheduler_is_bad_input(cli, monkeypatch):
 
 def test_a_missing_extra_and_a_double_choice_are_bad_input(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    assert "simlab[cluster]" in cli("run", "bluff", "--cluster", "unused").err
+    assert "pip install distributed" in cli("run", "bluff", "--cluster", "unused").err
     assert "not both" in cli("run", "bluff", "--cluster", "unused", "--workers", 2).err
