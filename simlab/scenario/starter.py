@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 
 from simlab.scenario import units
+from simlab.scenario.effort_ratios import EffortChange, Ends
 from simlab.scenario.errors import ScenarioError
 from simlab.scenario.schema.values import sigma_from_p95, within
 
@@ -52,18 +53,19 @@ description: Would a retry, another effort or an escalation be cheaper per succe
 
 workload:
   tasks: 40k
+  correlation: {{task: {{between: [50%, 85%]}}}}  # How far hard tasks stay hard: a guess.
   # volume: 50k  # tasks a month, for a verdict in dollars
 
 models:
   agent:
     basis: >-
-      `today` is from your dashboard, with cost taken to grow with latency. `lower` and `higher`
-      are illustrative: about 1.8 times the cost and 6 to 11 points of success for each level.
+      The success, mean cost and latency of `today` are from your dashboard. The rest is
+      illustrative: hard tasks cost more, and each level adds about 80% to the cost and 6 to 11
+      points of success.
     efforts:
 {efforts}
 verifier:  # Retries and escalation need a check that tells failure from success.
   audited: false  # Escapes count as not measured, until you say how good yours is:
-  # false_reject: 2%
   # false_accept: 10%
 
 defaults:
@@ -78,8 +80,11 @@ policies:
   escalate: {{route: {{ladder: [agent@lower, agent@today]}}}}
 """
 
+# Rounded medians of the fits to 34 models on SWE-bench Verified.
+_USUAL_SIGMA = 0.7
+_SLOPE_SHARE = 0.4  # Of the spread, that goes with difficulty. Without it, retries look too cheap.
+
 Typed = str | float | None
-Ends = tuple[float, float]
 
 
 def _read(name: str, typed: Typed, parse: Callable[[object], float]) -> float:
@@ -100,7 +105,7 @@ def starter(cost: Typed = None, success: Typed = None, p50: Typed = None, p95: T
     cost_usd = _read("cost", cost, within(units.money, 0, 1e6))
     rate = _read("success", success, units.probability)
     figures = f"${cost_usd:g} a run, {rate * 100:g}% success"
-    sigma, means = 0.0, {"cost": cost_usd}
+    sigma, totals = 0.0, {"cost": (cost_usd, _USUAL_SIGMA)}
     if p50 is not None:
         median_s = _read("p50", p50, within(units.duration, 0.001, 3600 * 4))
         figures += f", p50 {median_s:g}s"
@@ -108,23 +113,25 @@ def starter(cost: Typed = None, success: Typed = None, p50: Typed = None, p95: T
             tail_s = _read("p95", p95, units.duration)
             figures += f", p95 {tail_s:g}s"
             sigma = _read("p95", p95, lambda _: sigma_from_p95(median_s, tail_s))
-        means["seconds"] = median_s * math.exp(sigma**2 / 2)
-    # Near 0 or 100% there is less room to move than the usual 6 to 11 points.
-    down, up = min(1.0, rate / 0.22), min(1.0, (1 - rate) / 0.22)
+            totals["cost"] = cost_usd, sigma  # Taken to grow with latency.
+        totals["seconds"] = median_s * math.exp(sigma**2 / 2), sigma
     efforts = [
-        _effort("lower", (rate - 0.11 * down, rate - 0.06 * down), (0.48, 0.66), means, sigma),
-        _effort("today", (rate, rate), (1, 1), means, sigma),
-        _effort("higher", (rate + 0.06 * up, rate + 0.11 * up), (1.5, 2.1), means, sigma),
+        _effort(name, EffortChange("medium", level), rate, totals)
+        for name, level in (("lower", "low"), ("today", "medium"), ("higher", "high"))
     ]
     return _FROM_DASHBOARD.format(figures=figures, efforts="".join(efforts))
 
 
-def _effort(name: str, rates: Ends, factors: Ends, means: dict[str, float], sigma: float) -> str:
-    totals = "".join(
-        f"          {total}: {{mean: {_guess(factors, mean)}, sigma: {sigma:.4g}}}\n"
-        for total, mean in means.items()
-    )
-    return f"      {name}:\n        accuracy: {_guess(rates, 100, '%')}\n        attempt:\n{totals}"
+def _effort(
+    name: str, change: EffortChange, rate: float, totals: dict[str, tuple[float, float]]
+) -> str:
+    """`totals` are today's means and sigmas."""
+    accuracy = _guess(change.accuracy(rate, rate), 100, "%")
+    lines = [f"{name}:", f"  accuracy: {accuracy}", "  attempt:"]
+    for total, (mean, sigma) in totals.items():
+        shape = f"sigma: {sigma:.4g}, per_difficulty: {math.exp(_SLOPE_SHARE * sigma):.3g}"
+        lines.append(f"    {total}: {{mean: {_guess(change.factors(), mean)}, {shape}}}")
+    return "".join(f"      {line}\n" for line in lines)
 
 
 def _guess(ends: Ends, scale: float, unit: str = "") -> str:
