@@ -18,10 +18,7 @@ def fit(
     ),
     columns: reporting.ColumnNames = None,
     outcomes: reporting.Outcomes = None,
-    assignment: Annotated[
-        str | None,
-        typer.Option(metavar="random|class", help="How tasks reached models that share few."),
-    ] = None,
+    assignment: reporting.Assignment = None,
     add_efforts: Annotated[
         str, typer.Option(metavar="low,high", help="Guess at efforts that were never logged.")
     ] = "",

@@ -19,6 +19,10 @@ ColumnNames = Annotated[
 Outcomes = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A table of outcomes, joined by task.")
 ]
+Assignment = Annotated[
+    str | None,
+    typer.Option(metavar="random|class", help="How tasks reached models that share few of them."),
+]
 
 
 def parse_columns(pairs: list[str] | None) -> dict[str, str]:
@@ -38,10 +42,7 @@ def report(
     logs: Logs,
     columns: ColumnNames = None,
     outcomes: Outcomes = None,
-    assignment: Annotated[
-        str | None,
-        typer.Option(metavar="random|class", help="How tasks reached policies that share few."),
-    ] = None,
+    assignment: Assignment = None,
     margin: options.Margin = "2%",
     as_json: options.AsJson = False,
 ) -> None:

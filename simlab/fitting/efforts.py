@@ -1,50 +1,45 @@
-"""Efforts that were never logged, from published ratios between effort levels."""
+"""Efforts that were never logged, as guesses from the nearest one that was."""
 
-import math
 from dataclasses import replace
 
 from simlab.fitting.amounts import Amount
+from simlab.fitting.attempts import LoggedRoute
+from simlab.fitting.estimates import RouteEstimate
 from simlab.fitting.values import Value
 from simlab.plan.fakes import EFFORT_ORDER
+from simlab.scenario.effort_ratios import EffortChange
+from simlab.scenario.errors import ScenarioError
 
 UNSTATED_EFFORT = "medium"
 
-# For one level up: points of accuracy, and the factors on cost and on steps.
-_UP_TO_HIGH = ((0.06, 0.11), (1.5, 2.1), (1.15, 1.45))
-_ABOVE_HIGH = ((0.02, 0.04), (1.5, 1.8), (1.15, 1.45))
-_FULL_ROOM = 0.22  # Nearer than this to 0 or 100%, accuracy moves less.
+
+def with_efforts(logged: list[RouteEstimate], wanted: list[str]) -> list[RouteEstimate]:
+    """`logged` are one model's routes."""
+    model = logged[0].route.model
+    if logged[0].route.effort is None:
+        logged = [replace(logged[0], route=LoggedRoute(model, UNSTATED_EFFORT))]
+    ranked = {str(each.route.effort).lower(): each for each in logged}
+    ranked = {effort: each for effort, each in ranked.items() if effort in EFFORT_ORDER}
+    if not ranked:
+        raise ScenarioError(
+            f"can't add efforts to `{model}`: none of its logged ones is {', '.join(EFFORT_ORDER)}"
+        )
+    added = []
+    for end in (effort for effort in wanted if effort not in ranked):
+        changes = [(EffortChange(start, end), base) for start, base in ranked.items()]
+        change, base = min(changes, key=lambda pair: len(pair[0].levels))
+        amounts = {name: _amount(name, amount, change) for name, amount in base.amounts.items()}
+        accuracies = [
+            _guess(value, *change.accuracy(*(value.between or (value.value, value.value))))
+            for value in base.accuracies
+        ]
+        route = LoggedRoute(model, end)
+        added.append(RouteEstimate(route, accuracies, amounts, None, base.is_unmatched))
+    return logged + added
 
 
-def _ratios(start: str, end: str) -> list[tuple[tuple[float, float], ...]]:
-    """`none` and `off` are one level."""
-    low, high = sorted(max(1, EFFORT_ORDER.index(name)) for name in (start, end))
-    return [
-        _UP_TO_HIGH if at < EFFORT_ORDER.index("high") else _ABOVE_HIGH for at in range(low, high)
-    ]
-
-
-def _is_up(start: str, end: str) -> bool:
-    return EFFORT_ORDER.index(end) > EFFORT_ORDER.index(start)
-
-
-def nearest_effort(logged: list[str], wanted: str) -> str:
-    return min(logged, key=lambda effort: len(_ratios(effort, wanted)))
-
-
-def accuracy_at(logged: Value, start: str, end: str) -> Value:
-    ends = list(logged.between or (logged.value, logged.value))
-    for points, _, _ in _ratios(start, end):
-        if _is_up(start, end):
-            ends = [x + p * min(1, (1 - x) / _FULL_ROOM) for x, p in zip(ends, points, strict=True)]
-        else:
-            ends = [x - p * min(1, x / _FULL_ROOM) for x, p in zip(ends, points[::-1], strict=True)]
-    return _guess(logged, *ends)
-
-
-def amount_at(name: str, logged: Amount, start: str, end: str) -> Amount:
-    ranges = [steps if name == "tool_calls" else cost for _, cost, steps in _ratios(start, end)]
-    factors = [math.prod(each[side] for each in ranges) for side in (0, 1)]
-    low, high = factors if _is_up(start, end) else [1 / factor for factor in reversed(factors)]
+def _amount(name: str, logged: Amount, change: EffortChange) -> Amount:
+    low, high = change.factors(on_steps=name == "tool_calls")
     return Amount(
         [_guess(mean, mean.value * low, mean.value * high) for mean in logged.means],
         replace(logged.sigma, size=0),

@@ -15,7 +15,7 @@ from simlab.fitting.profile import Profile
 from simlab.fitting.summary import summary
 from simlab.fitting.writing import MARK, as_yaml, errors_of, plain_settings
 from simlab.logs.log import Log
-from simlab.logs.reading import File, Sources, read_logs
+from simlab.logs.reading import File, Sources, read_assignment, read_logs
 from simlab.plan.fakes import EFFORT_ORDER
 from simlab.report.formats import plural
 from simlab.scenario.document import Data
@@ -75,17 +75,10 @@ def fit(
     `assignment` is `random` or `class` if nothing else about a task decided which model it got.
     `held_out=False` skips the fit's test of itself.
     """
-    is_assigned = assignment is not None and bool(
-        _choices("assignment", [assignment], ("random", "class"))
-    )
-    wanted = add_efforts.replace(",", " ").split() if isinstance(add_efforts, str) else add_efforts
-    efforts = _choices("add_efforts", wanted, EFFORT_ORDER)
+    efforts = _efforts(add_efforts)
     log = read_logs(logs, columns, outcomes)
+    is_assigned = read_assignment(assignment, log) is not None
     attempts = Attempts(one_row_an_attempt(log))
-    if assignment and assignment.lower() == "class" and attempts.classes == ["task"]:
-        raise ScenarioError(
-            "assignment is by class, but no class is logged; add `--column class=NAME`"
-        )
     profile = Profile(Estimates(attempts, is_assigned), efforts)
     missing = gaps(profile, efforts)
     name = log.sources[0] + (f" and {len(log.sources) - 1} more" if log.sources[1:] else "")
@@ -105,8 +98,9 @@ def fit(
     )
 
 
-def _choices(name: str, typed: Iterable[str], options: tuple[str, ...]) -> list[str]:
+def _efforts(typed: str | Iterable[str]) -> list[str]:
+    names = typed.replace(",", " ").split() if isinstance(typed, str) else typed
     try:
-        return list(dict.fromkeys(map(one_of(options), typed)))
+        return list(dict.fromkeys(map(one_of(EFFORT_ORDER), names)))
     except ValueError as error:
-        raise ScenarioError(f"{name}: {error}") from None
+        raise ScenarioError(f"add_efforts: {error}") from None

@@ -9,7 +9,7 @@ from simlab.fitting.efforts import UNSTATED_EFFORT
 from simlab.fitting.estimates import RouteEstimate
 from simlab.fitting.profile import Profile
 from simlab.fitting.values import ENOUGH
-from simlab.report.formats import usd
+from simlab.report.formats import a_few, usd
 
 _GAP_TO_FIND = 0.05
 _POWER = 0.8
@@ -30,8 +30,7 @@ def gaps(profile: Profile, added_efforts: list[str]) -> list[str]:
 
 
 def _listed(names: Iterable[object]) -> str:
-    texts = list(dict.fromkeys(map(str, names)))
-    return ", ".join(texts[:4]) + (f" and {len(texts) - 4} more" if texts[4:] else "")
+    return a_few(list(dict.fromkeys(map(str, names))), 4)
 
 
 def _of_assignment(profile: Profile) -> Iterator[str]:
@@ -94,8 +93,8 @@ def _of_outcomes(profile: Profile) -> Iterator[str]:
         )
     if outcomes.repeated_tasks < ENOUGH:
         yield (
-            "No model tried a task twice, so how far a retry repeats a failure is assumed, within"
-            " a wide range. Log a second trial of 100 tasks."
+            "Too few tasks were tried twice by one model, so how far a retry repeats a failure is"
+            " assumed, within a wide range. Log a second trial of 100 tasks."
         )
     if not estimates.retries:
         yield (
@@ -113,7 +112,12 @@ def _of_outcomes(profile: Profile) -> Iterator[str]:
 def _of_amounts(profile: Profile) -> Iterator[str]:
     totals = profile.estimates.attempts.totals
     if not profile.has_costs:
-        yield "No cost is logged, nor tokens of a model with a known price: costs show as $0."
+        yield (
+            "No cost is logged, nor the input and output tokens of a model with a known price:"
+            " costs show as $0."
+        )
+    elif free := [each.route for each in profile.routes if _is_free(each, profile)]:
+        yield f"Every logged cost of {_listed(free)} is 0, which is taken as free."
     if profile.costless:
         yield (
             f"Left out for lack of a cost or a known price: {_listed(profile.costless)}. Log a"
@@ -130,6 +134,10 @@ def _of_amounts(profile: Profile) -> Iterator[str]:
         yield "Steps are unknown. To ask about step limits or faults in a call, log `model_calls`."
     if "seconds" not in totals:
         yield "Latency is not measured. To ask about it, log `seconds`."
+
+
+def _is_free(estimate: RouteEstimate, profile: Profile) -> bool:
+    return "cost" not in estimate.amounts and estimate.route.model not in profile.prices
 
 
 def _of_children(profile: Profile) -> Iterator[str]:

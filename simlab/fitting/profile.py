@@ -7,19 +7,18 @@ import numpy as np
 
 from simlab.fitting import efforts
 from simlab.fitting.amounts import Amount
-from simlab.fitting.attempts import TOKENS, LoggedRoute
+from simlab.fitting.attempts import TOKENS
 from simlab.fitting.children import usual_routes
 from simlab.fitting.estimates import Estimates, RouteEstimate
 from simlab.fitting.values import ENOUGH, Value
-from simlab.plan.fakes import EFFORT_ORDER
 from simlab.scenario.document import Data
-from simlab.scenario.errors import ScenarioError
 from simlab.scenario.prices import base_rates
 from simlab.scenario.schema.correlation import WorkloadCorrelationSpec
 from simlab.scenario.schema.root import FORMAT_VERSION
 from simlab.scenario.schema.values import ANY_CLASS
 
 _UNMEASURED_SIZE = Value(WorkloadCorrelationSpec().size, is_probability=True, own_error=0.6)
+_PRICED = {"input_tokens", "output_tokens"}
 
 
 class Profile:
@@ -49,9 +48,9 @@ class Profile:
         }
 
     def _prices(self) -> dict[str, Data]:
-        """For models whose tokens were logged, and not their cost."""
+        """For models whose tokens were logged both ways, and not their cost."""
         routes = self.estimates.routes
-        counted = {each.route.model for each in routes if "output_tokens" in each.amounts}
+        counted = {each.route.model for each in routes if each.amounts.keys() >= _PRICED}
         costed = {each.route.model for each in routes if "cost" in each.amounts}
         return {model: rates for model in sorted(counted - costed) if (rates := base_rates(model))}
 
@@ -93,7 +92,7 @@ class Profile:
             model["correlation"] = {"task": task}
         logged = [each for each in self.routes if each.route.model == name]
         usual = max(logged, key=lambda each: len(each.coverage.first) if each.coverage else 0)
-        routes = _with_efforts(logged, added_efforts) if added_efforts else logged
+        routes = efforts.with_efforts(logged, added_efforts) if added_efforts else logged
         self.unmatched += [str(each.route) for each in routes if each.is_unmatched]
         if routes[0].route.effort is None:
             return self._effort(routes[0]) | model
@@ -158,27 +157,3 @@ class Profile:
 
 def _if_enough(size: int) -> int:
     return int(size) if size >= ENOUGH else 0
-
-
-def _with_efforts(logged: list[RouteEstimate], wanted: list[str]) -> list[RouteEstimate]:
-    model = logged[0].route.model
-    if logged[0].route.effort is None:
-        logged = [replace(logged[0], route=LoggedRoute(model, efforts.UNSTATED_EFFORT))]
-    ranked = {str(each.route.effort).lower(): each for each in logged}
-    ranked = {effort: each for effort, each in ranked.items() if effort in EFFORT_ORDER}
-    if not ranked:
-        raise ScenarioError(
-            f"can't add efforts to `{model}`: none of its logged ones is {', '.join(EFFORT_ORDER)}"
-        )
-    added = []
-    for end in (effort for effort in wanted if effort not in ranked):
-        start = efforts.nearest_effort(list(ranked), end)
-        base = ranked[start]
-        amounts = {
-            name: efforts.amount_at(name, amount, start, end)
-            for name, amount in base.amounts.items()
-        }
-        accuracies = [efforts.accuracy_at(value, start, end) for value in base.accuracies]
-        route = LoggedRoute(model, end)
-        added.append(RouteEstimate(route, accuracies, amounts, None, base.is_unmatched))
-    return logged + added

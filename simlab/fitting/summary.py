@@ -6,30 +6,35 @@ from simlab.fitting.estimates import RouteEstimate
 from simlab.fitting.held_out import HeldOut
 from simlab.fitting.profile import Profile
 from simlab.fitting.values import Value
-from simlab.logs.log import Log
+from simlab.logs.log import Log, how_it_was_read
+from simlab.plan.fakes import Rates
 from simlab.report.formats import bullets, percent, plural, seconds, table, usd, wrap
 from simlab.scenario.document import as_flow
 
+_RATES = ("input", "cached_input", "cache_write", "output")
+
 
 def summary(log: Log, profile: Profile, gaps: list[str], held_out: HeldOut | None) -> str:
-    left_out = [f"Left out {plural(count, 'row')}: {why}." for why, count in log.left_out.items()]
     size = f"{plural(log.rows.height, 'row')} of {plural(profile.estimates.tasks, 'task')}"
     sections = [
         wrap(f"Fitted {size}. For a first attempt:"),
         _routes(profile),
         wrap(_correlations(profile)) + "\n" + wrap(_test(held_out)),
-        bullets("How the log was read", left_out + log.notes),
+        bullets("How the log was read", how_it_was_read(log.left_out, log.notes)),
         bullets("What the log can't tell", gaps),
     ]
     return "\n\n".join(section for section in sections if section)
 
 
 def first_scenario(profile: Profile, file: str) -> str:
-    """The cheapest route, the most accurate, and one after the other."""
+    """The most accurate route, alone and after the cheapest.
+
+    The cheapest alone would take the verdict, as it nearly always is cheapest per success.
+    """
     cheap = min(profile.routes, key=lambda each: _mean(profile, each, "cost") or 0)
     strong = max(profile.routes, key=lambda each: _overall(profile, each.accuracies))
     low, high = str(cheap.route), str(strong.route)
-    policies: dict[str, object] = {"cheap": low, "strong": high, "cascade": {"ladder": [low, high]}}
+    policies: dict[str, object] = {"strong": high, "cascade": {"ladder": [low, high]}}
     if cheap is strong:
         policies = {"today": low, "twice": {"ladder": [low, low]}}
     lines = [f"  {name}: {as_flow({'route': route})}" for name, route in policies.items()]
@@ -52,13 +57,13 @@ def _mean(profile: Profile, estimate: RouteEstimate, total: str) -> float | None
     rates = profile.prices.get(estimate.route.model)
     if total != "cost" or rates is None:
         return None
-    fresh, cached, reasoning, output = (
+    read, cached, reasoning, output = (
         _mean(profile, estimate, f"{name}_tokens") or 0.0
         for name in ("input", "cached", "reasoning", "output")
     )
-    read = (fresh - cached) * rates["input"]
-    read += cached * rates["cached_input" if "cached_input" in rates else "input"]
-    return float(read + (reasoning + output) * rates["output"]) / 1e6
+    given = dict.fromkeys(_RATES, rates["input"]) | rates
+    price = Rates(above=0, **{key: given[key] / 1e6 for key in _RATES})
+    return price.input_cost(round(read), round(cached), 0) + (reasoning + output) * price.output
 
 
 def _routes(profile: Profile) -> str:
@@ -92,7 +97,7 @@ def _correlations(profile: Profile) -> str:
 
 def _test(held_out: HeldOut | None) -> str:
     if held_out is None:
-        return "Too few tasks were tried twice to test the fit on held-out tasks."
+        return "The fit was not tested on held-out tasks, which needs enough that were tried twice."
     return (
         f"Fitted on half the tasks, it predicts the success of a second try on the other half"
         f" within {held_out.fit * 100:.1f} points on average, sampling noise included, over"

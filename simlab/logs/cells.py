@@ -36,19 +36,25 @@ def names(sheet: Sheet, header: str, *, may_be_none: bool = False) -> pl.Series:
     return text.set(text.str.to_lowercase().is_in(_NO_VALUE if may_be_none else _BLANK), None)
 
 
-def outcomes(sheet: Sheet, header: str, ours: str, threshold: float | None) -> pl.Series:
+def outcomes(sheet: Sheet, header: str, ours: str, passing: float | str | None) -> pl.Series:
+    """`passing` is the least score, or the one word, that passes."""
     text = names(sheet, header, may_be_none=True).str.to_lowercase()
+    if isinstance(passing, str):
+        return text == passing.lower()
     numbers = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
     scores = numbers.fill_null(text.replace_strict(_OUTCOMES, default=None))
-    fix = f"name the outcome's column with `--column {ours}=NAME`"
+    fix = (
+        f"say what passes with `--column '{ours}={header}==WORD'`, or name another column with"
+        f" `--column {ours}=NAME`"
+    )
     _refuse(
         sheet,
         header,
         text.is_not_null() & scores.is_null(),
-        lambda cell: f"expected an outcome such as yes, no, 1 or 0, not {show(cell)}; or {fix}",
+        lambda cell: f"expected an outcome such as yes, no, 1 or 0, not {show(cell)}; {fix}",
     )
-    if threshold is not None:
-        return scores >= threshold
+    if passing is not None:
+        return scores >= passing
     _refuse(
         sheet,
         header,

@@ -1,7 +1,7 @@
 """Which of a table's columns means what."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 
 import polars as pl
 
@@ -44,6 +44,7 @@ _LIKELY = {ours: names.partition("|")[2].split() for ours, names in _OTHER_NAMES
 _ALL = {name for names in (*_SURE.values(), *_LIKELY.values()) for name in names}
 _TIME_UNIT = re.compile(r"(.+?)_(?:in_)?(ms|milliseconds|s|secs?|seconds|mins?|minutes|hours)")
 _THRESHOLD = re.compile(r"(.+?)\s*>=\s*(\d*\.?\d+)")
+_WORD = re.compile(r"(.+?)\s*==\s*(.+)")
 
 
 class Meanings:
@@ -51,7 +52,7 @@ class Meanings:
 
     def __init__(self, columns: Mapping[str, str]) -> None:
         self.given: dict[str, str] = {}
-        self.thresholds: dict[str, float] = {}
+        self.passing: dict[str, float | str] = {}
         for typed, theirs in columns.items():
             ours = next((key for key, names in _SURE.items() if plain(typed) in names), None)
             if ours is None:
@@ -61,8 +62,11 @@ class Meanings:
                 raise ScenarioError(f"--column {show(f'{typed}={theirs}')}: {problem}")
             if ours in self.given:
                 raise ScenarioError(f"--column: `{ours}` is given twice")
-            if ours in ("success", "correct") and (scored := _THRESHOLD.fullmatch(theirs)):
-                theirs, self.thresholds[ours] = scored[1], float(scored[2])
+            if ours in ("success", "correct"):
+                if rule := _THRESHOLD.fullmatch(theirs):
+                    theirs, self.passing[ours] = rule[1], float(rule[2])
+                elif rule := _WORD.fullmatch(theirs):
+                    theirs, self.passing[ours] = rule.groups()
             self.given[ours] = theirs
         self._seen: list[str] = []
         self._found: set[str] = set()
@@ -77,7 +81,7 @@ class Meanings:
     def headers_of(self, sheet: Sheet) -> dict[str, str]:
         """Theirs by ours."""
         self._seen += sheet.headers
-        chosen, taken = {}, set()
+        chosen = {}
         for ours, theirs in self.given.items():
             exact = [header for header in sheet.headers if header == theirs]
             alike = [header for header in sheet.headers if plain(header) == plain(theirs)]
@@ -91,26 +95,30 @@ class Meanings:
             chosen["success"] = by_name["verified"]
             if not any(_stem(header) in _SURE["correct"] for header in free):
                 chosen.setdefault("correct", by_name["success"])
-        for ours in _SURE.keys() - chosen.keys():
-            if not self.is_ruled_out(ours) and (found := _candidates(ours, free)):
+        for ours in _SURE:
+            is_open = ours not in chosen and not self.is_ruled_out(ours)
+            if is_open and (found := _candidates(ours, free)):
                 chosen[ours] = _only(ours, found, sheet)
         if "milliseconds" in chosen and "seconds" not in self.given:
             chosen.pop("seconds", None)
-        return {ours: chosen[ours] for ours in _SURE if ours in chosen}
+        return {
+            ours: chosen[ours] for ours in _SURE if ours in chosen and not self.is_ruled_out(ours)
+        }
 
-    def refuse_unused(self) -> None:
-        """A name that was in none of the tables is a slip."""
+    def refuse_unused(self, ignorable: Container[str]) -> None:
+        """A name that was in none of the tables is a slip. Only `ignorable` ones need no table."""
         for ours, theirs in self.given.items():
-            if theirs and ours not in self._found:
+            is_used = ours in self._found if theirs else bool(self._seen) or ours in ignorable
+            if not is_used:
                 headers = dict.fromkeys(self._seen)
                 problem = unknown("column", theirs, headers) if headers else "no table to apply to"
                 raise ScenarioError(f"--column {ours}: {problem}")
 
 
 def plain(header: str) -> str:
-    """`Total Cost ($)` and `totalCost` are `total_cost`."""
+    """`Total Cost ($)` and `totalCost` are `total_cost`. Other currencies' signs stay."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", header.strip())
-    return re.sub(r"[^\w€£¥]+", "_", spaced.lower()).strip("_")
+    return re.sub(r"[^\w¢-¥₠-₿]+", "_", spaced.lower()).strip("_")
 
 
 def time_unit(header: str) -> str | None:

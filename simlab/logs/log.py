@@ -1,9 +1,12 @@
 """The one shape that every kind of log is read into."""
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import polars as pl
+
+from simlab.report.formats import plural
 
 # One row an attempt. Only `task`, `model`, `run`, `attempt` and `attempts` are never null.
 COLUMNS: dict[str, type[pl.DataType]] = {
@@ -43,6 +46,10 @@ class Log:
     """Sentences on how it was read, such as which column was taken for what."""
     shares_luck: bool = False
     """In simulated runs, policies that make the same attempt on the same route get the same one."""
+
+
+def how_it_was_read(left_out: Mapping[str, int], notes: list[str]) -> list[str]:
+    return [f"Left out {plural(count, 'row')}: {why}." for why, count in left_out.items()] + notes
 
 
 def shaped(rows: pl.DataFrame) -> pl.DataFrame:

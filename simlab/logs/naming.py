@@ -1,6 +1,6 @@
 """Give every row a task and a model, and every name one spelling."""
 
-from pathlib import Path
+import unicodedata
 
 import polars as pl
 
@@ -16,11 +16,17 @@ _ROUTE = r"^(?<model>.+?)\s*@\s*(?<effort>[A-Za-z][\w-]*|[1-9][0-9]{0,5}k?|0)$"
 
 def with_names(rows: pl.DataFrame, source: str, remarks: Remarks) -> pl.DataFrame:
     if "model" not in rows:
-        remarks.notes.append(f"With no model column, all rows are one model, `{DEFAULT_MODEL}`.")
+        remarks.notes.append(
+            f"With no model column, all rows are one model, `{DEFAULT_MODEL}`. If there is one,"
+            " pass `--column model=NAME`."
+        )
         rows = rows.with_columns(model=pl.lit(DEFAULT_MODEL))
     if "task" not in rows:
-        remarks.notes.append("With no task column, each row is a task of its own.")
-        rows = rows.with_columns(task=f"{Path(source).name}:" + pl.col(LINE).cast(pl.String))
+        remarks.notes.append(
+            "With no task column, each row is a task of its own. If there is one, pass"
+            " `--column task=NAME`."
+        )
+        rows = rows.with_columns(task=f"{source}:" + pl.col(LINE).cast(pl.String))
     is_root = pl.col("parent").is_null() if "parent" in rows else pl.lit(True)
     for name, is_blank in (
         ("task", pl.col("task").is_null() & is_root),
@@ -55,18 +61,22 @@ def with_efforts(rows: pl.DataFrame) -> pl.DataFrame:
 
 
 def with_one_spelling(rows: pl.DataFrame, remarks: Remarks) -> pl.DataFrame:
-    """Of names that differ only in letter case, the commonest stands for all."""
+    """Of names that differ only in how they were typed, the commonest stands for all."""
     for name in _ANY_CASE:
         used = rows.group_by(name, maintain_order=True).len().drop_nulls()
         usual: dict[str, str] = {}
         respelt = {}
         for spelling in used.sort("len", descending=True, maintain_order=True)[name]:
-            if (kept := usual.setdefault(spelling.casefold(), spelling)) != spelling:
+            if (kept := usual.setdefault(_folded(spelling), spelling)) != spelling:
                 respelt[spelling] = kept
         if respelt:
             other, kept = next(iter(respelt.items()))
             remarks.notes.append(
-                f"Names that differ only in case are one {name}, as {show(other)} and {show(kept)}."
+                f"Names that are typed alike are one {name}, as {show(other)} and {show(kept)}."
             )
             rows = rows.with_columns(pl.col(name).replace(respelt))
     return rows
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split())

@@ -14,15 +14,14 @@ from simlab.engine.saved import FORMAT_VERSION
 from simlab.logs import wording
 from simlab.logs.benchmark import Benchmark, LoggedPolicy
 from simlab.logs.pairs import Group, compare
-from simlab.logs.reading import File, Sources, read_logs
+from simlab.logs.reading import File, Sources, read_assignment, read_logs
 from simlab.logs.sample import LoggedSample
 from simlab.logs.totals import run_totals, with_truth
-from simlab.report.formats import a_few
+from simlab.report.formats import a_few, plural
 from simlab.scenario import units
-from simlab.scenario.errors import ScenarioError, unknown
+from simlab.scenario.errors import ScenarioError
 
 MOST_GROUPS = 100
-_ASSIGNMENTS = ("random", "class")
 
 
 class LogReport(Benchmark):
@@ -75,12 +74,8 @@ def report_log(
     tasks reached the policies at `random`, or at random within each `class`.
     """
     share = units.read_share("margin", margin)
-    assignment = assignment.strip().lower() if assignment else None
-    if assignment is not None and assignment not in _ASSIGNMENTS:
-        raise ScenarioError(unknown("assignment", assignment, _ASSIGNMENTS))
     log = read_logs(sources, columns, outcomes)
-    if assignment == "class" and not log.rows["class"].count():
-        raise ScenarioError("assignment by class needs a class; name it with `--column class=NAME`")
+    assignment = read_assignment(assignment, log)
     runs, meaning = with_truth(run_totals(log.rows))
     if (count := runs["group"].n_unique()) > MOST_GROUPS:
         raise ScenarioError(
@@ -130,6 +125,12 @@ def _cautions(runs: pl.DataFrame, policies: dict[str, LoggedPolicy]) -> list[str
             cautions.append(f"Runs with no {noun} are taken to be like the rest: {a_few(listed)}.")
     if free := [name for name, policy in policies.items() if policy["cost_per_run"].value == 0]:
         cautions.append(f"Every logged cost of {a_few(free)} is 0, which is taken as free.")
+    escalated = runs.filter(pl.col("policy").is_null() & pl.col("changed_route"))["group"]
+    if names := escalated.unique(maintain_order=True).to_list():
+        cautions.append(
+            f"The figures of {a_few(names)} are those of a cascade: they include the later attempts"
+            f" on other routes, in {plural(len(escalated), 'run')}. `simlab fit` tells them apart."
+        )
     routes = runs.drop_nulls("policy").group_by("policy", "task", "trial", maintain_order=True)
     if (mixed := routes.agg(pl.col("route").n_unique()).filter(pl.col("route") > 1)).height:
         cautions.append(

@@ -17,7 +17,7 @@ from simlab.logs.sheets import Sheet
 from simlab.logs.table import AMOUNTS, OUTCOMES, Remarks, typed_rows
 from simlab.logs.traces.reading import read_trace_log
 from simlab.report.formats import plural
-from simlab.scenario.errors import ScenarioError
+from simlab.scenario.errors import ScenarioError, show, unknown
 
 File = str | os.PathLike[str]
 Sources = File | Sequence[File] | pl.DataFrame | Sequence[Mapping[str, Any]]
@@ -25,7 +25,9 @@ Sources = File | Sequence[File] | pl.DataFrame | Sequence[Mapping[str, Any]]
 _TRACES = (".json", ".jsonl", ".eval")
 _SUFFIXES = (*_TRACES, ".ndjson", ".csv", ".tsv", ".parquet")
 _IN_MEMORY = "table"
-_LABELS = ("policy", "class", "effort")
+_ASSIGNMENTS = ("random", "class")
+_IGNORABLE = ("policy", "class", "effort", *OUTCOMES, *AMOUNTS)  # In a trace or a result.
+_ROUNDED_TO = (2, 3, 4)  # Decimal places.
 _UNLINKED = {name: kind for name, kind in COLUMNS.items() if name != "run"} | {
     "id": pl.String,
     "parent": pl.String,
@@ -37,23 +39,28 @@ def read_logs(
 ) -> Log:
     """`columns` maps our column names to the tables'. `outcomes` is a table joined by task."""
     meanings, remarks = Meanings(columns or {}), Remarks()
-    names, parts, tables, shares_luck = [], [], [], False
+    names, parts, tables, simulated = [], [], [], []
     for source in _read_each(sources, meanings, outcomes):
         if isinstance(source, Log):
             names += source.sources
-            shares_luck |= source.shares_luck
-            ignored = [pl.lit(None).alias(name) for name in _LABELS if meanings.is_ruled_out(name)]
-            parts.append(shaped(source.rows.with_columns(ignored)))
+            simulated += source.sources if source.shares_luck else []
+            ignored = {name: None for name in _IGNORABLE if meanings.is_ruled_out(name)}
+            parts.append(shaped(source.rows.with_columns(**ignored)))
             remarks.left_out += source.left_out
             remarks.notes += source.notes
         else:
             names.append(Path(source.name).name)
             tables.append(_table(source, meanings, outcomes is not None, remarks))
+    if 0 < len(simulated) < len(names):
+        raise ScenarioError(
+            f"{simulated[0]} is a simlab result, whose simulated runs would be pooled with the"
+            " real ones; name the files of only one kind"
+        )
     graded = None
     if outcomes is not None:
         sheet = sheets.read_sheet(_existing(outcomes), meanings.is_known)
         graded = naming.with_efforts(typed_rows(sheet, meanings, remarks))
-    meanings.refuse_unused()
+    meanings.refuse_unused(_IGNORABLE)
     if tables:
         parts.append(_in_runs(tables, meanings, remarks))
     rows = naming.with_one_spelling(_merged(parts), remarks)
@@ -62,10 +69,15 @@ def read_logs(
     if graded is not None:
         graded = graded if rows["success"].count() else _with_check(graded, remarks)
         rows = with_outcomes(rows, graded, str(outcomes), remarks)
+    for ours, passing in meanings.passing.items():
+        if isinstance(passing, str) and not rows[ours].any():
+            raise ScenarioError(
+                f"--column {ours}: no run's {meanings.given[ours]} is {show(passing)}"
+            )
     if rows["success"].count():  # What was retried had failed, whether or not the log says so.
         rows = rows.with_columns(success=pl.when(is_followed).then(False).otherwise("success"))
     _note_blanks(rows, remarks)
-    return Log(rows, names, +remarks.left_out, list(dict.fromkeys(remarks.notes)), shares_luck)
+    return Log(rows, names, +remarks.left_out, list(dict.fromkeys(remarks.notes)), bool(simulated))
 
 
 def _read_each(sources: Any, meanings: Meanings, outcomes: File | None) -> Iterator[Log | Sheet]:
@@ -89,6 +101,17 @@ def _read_each(sources: Any, meanings: Meanings, outcomes: File | None) -> Itera
             yield own_results.read_own(path, sheet)
         else:
             yield sheet
+
+
+def read_assignment(typed: str | None, log: Log) -> str | None:
+    """How tasks reached the models: at `random`, or at random within each `class`."""
+    if not typed:
+        return None
+    if (assignment := typed.strip().lower()) not in _ASSIGNMENTS:
+        raise ScenarioError(unknown("assignment", typed, _ASSIGNMENTS))
+    if assignment == "class" and not log.rows.filter(pl.col("parent").is_null())["class"].count():
+        raise ScenarioError("assignment by class needs a class; name it with `--column class=NAME`")
+    return assignment
 
 
 def _existing(file: File) -> Path:
@@ -130,8 +153,8 @@ def _table(sheet: Sheet, meanings: Meanings, is_graded: bool, remarks: Remarks) 
     rows = typed_rows(sheet, meanings, remarks)
     if not is_graded and not any(name in rows for name in (*OUTCOMES, *AMOUNTS)):
         raise ScenarioError(
-            f"{sheet.name}: has no outcome, cost, time or tokens; name their columns, as in"
-            " `--column success=NAME`"
+            f"{sheet.name}: has no outcome, cost, time or tokens; give one row a run, and name"
+            " their columns, as in `--column success=NAME`"
         )
     if not is_graded:
         rows = _with_check(rows, remarks)
@@ -151,20 +174,43 @@ def _in_runs(tables: list[pl.DataFrame], meanings: Meanings, remarks: Remarks) -
         sheets.refuse_size("the tables", f"{sheets.MAX_ROWS:,} rows")
     rows = pl.concat([pl.DataFrame(schema=_UNLINKED), *tables], how="diagonal")
     rows = naming.with_one_spelling(rows.with_columns(pl.col("attempts").fill_null(1)), remarks)
-    rows = _without_unlogged_costs(rows, remarks)
+    rows = _without_unlogged_costs(_with_known_classes(rows), remarks)
     rows = chained(rows, not meanings.is_ruled_out("attempt"), remarks)
     return shaped(with_parents(with_final_outcomes(rows, remarks), remarks))
 
 
+def _with_known_classes(rows: pl.DataFrame) -> pl.DataFrame:
+    """A task's class may be written on only one of its rows."""
+    if not 0 < rows["class"].count() < rows.height:
+        return rows
+    known = pl.col("class").drop_nulls()
+    only = pl.when(known.n_unique() == 1).then(known.first()).over("task", "parent")
+    return rows.with_columns(pl.col("class").fill_null(only))
+
+
 def _without_unlogged_costs(rows: pl.DataFrame, remarks: Remarks) -> pl.DataFrame:
     cost = pl.col("cost_usd")
-    is_unlogged = (cost == 0) & (cost.max().over("model") > 0) & pl.col("model_calls").ne_missing(0)
+    least = cost.filter(cost > 0).min().over("model")
+    is_zero = (cost == 0) & (least > 0) & pl.col("model_calls").ne_missing(0)
+    if not rows.select(is_zero.any()).item():
+        return rows
+    # Shown in whole cents, a cheap run costs 0, and leaving it out would keep only the dear ones.
+    is_rounded = pl.any_horizontal(
+        (least == 10**-places) & (cost == cost.round(places)).all().over("model")
+        for places in _ROUNDED_TO
+    )
+    if count := rows.select((is_zero & is_rounded).sum()).item():
+        remarks.notes.append(
+            f"A cost of 0 is taken as rounded down in {plural(count, 'row')}. That makes the mean"
+            " rough: export costs with more decimals."
+        )
+    is_unlogged = is_zero & ~is_rounded
     if count := rows.select(is_unlogged.sum()).item():
         remarks.notes.append(
             f"A cost of 0 is taken as not logged in {plural(count, 'row')}, since the same model's"
             " other rows cost money."
         )
-    return rows.with_columns(cost_usd=pl.when(~is_unlogged).then(cost))
+    return rows.with_columns(cost_usd=pl.when(is_unlogged).then(None).otherwise(cost))
 
 
 def _merged(parts: list[pl.DataFrame]) -> pl.DataFrame:

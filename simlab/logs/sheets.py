@@ -63,7 +63,7 @@ def read_sheet(path: Path, is_known: Callable[[str], object]) -> Sheet:
     text = tables.table_text(path, MAX_BYTES)
     if not text or text.isspace():
         raise ScenarioError(f"{path}: is empty")
-    if re.match(r'\s*(\{|\[\s*[{\["\]])', text):  # A title may start with a bracket too.
+    if tables.is_json(text, path):
         return _json(text, path)
     return _csv(text, path, is_known)
 

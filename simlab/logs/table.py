@@ -51,9 +51,9 @@ def typed_rows(sheet: Sheet, meanings: Meanings, remarks: Remarks) -> pl.DataFra
     read = {}
     for ours, theirs in chosen.items():
         if ours in _NAMES:
-            read[ours] = cells.names(sheet, theirs, may_be_none=ours == "parent")
+            read[ours] = cells.names(sheet, theirs, may_be_none=ours == "parent").str.normalize()
         elif ours in OUTCOMES:
-            read[ours] = cells.outcomes(sheet, theirs, ours, meanings.thresholds.get(ours))
+            read[ours] = cells.outcomes(sheet, theirs, ours, meanings.passing.get(ours))
         elif ours in ("seconds", "milliseconds"):
             unit = "ms" if ours == "milliseconds" else time_unit(theirs) or "s"
             read["seconds"] = amounts.read(theirs, cells.duration, units.duration(f"1{unit}"))

@@ -22,6 +22,7 @@ def run_totals(rows: pl.DataFrame) -> pl.DataFrame:
             verified=pl.col("success").last(),
             correct=pl.col("correct").last(),
             retries=pl.col("attempts").sum() - 1,
+            changed_route=pl.col("route").first() != pl.col("route").last(),
         )
     )
     runs = _with_children(runs, rows.with_columns(root=root_runs(rows)).filter(~is_root))

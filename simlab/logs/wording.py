@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from simlab.analysis.intervals import Estimate
 from simlab.logs.benchmark import Benchmark, LoggedPolicy
+from simlab.logs.log import how_it_was_read
 from simlab.logs.pairs import Pair
 from simlab.report import verdict as words
 from simlab.report.formats import (
@@ -41,16 +42,13 @@ _UNPAIRED = {
 def render(report: Benchmark) -> str:
     runs = sum(policy.runs for policy in report.policies.values())
     conclusion, *pairs = verdict(report)
-    left_out = [
-        f"Left out {plural(count, 'row')}: {why}." for why, count in report.left_out.items()
-    ]
     sections = [
         wrap(f"{a_few(report.sources)}: {plural(runs, 'run')} of {plural(report.tasks, 'task')}"),
         _headline(report.policies),
         bullets(wrap(conclusion), pairs) or wrap(conclusion),
         _work(report.policies),
         bullets("Assumptions", report.assumptions),
-        bullets("How the log was read", left_out + report.notes),
+        bullets("How the log was read", how_it_was_read(report.left_out, report.notes)),
     ]
     return "\n\n".join(section for section in sections if section)
 

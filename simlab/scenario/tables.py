@@ -42,7 +42,7 @@ class Columns:
 
 def read_rows(path: Path, columns: Columns) -> Iterator[Row]:
     text = table_text(path, MAX_FILE_BYTES)
-    if is_json(text):
+    if is_json(text, path):
         return ((f"{path}:{line}", row) for line, row in json_records(text, path))
     return _csv_rows(text, path, columns)
 
@@ -54,8 +54,10 @@ def table_text(path: Path, max_bytes: int) -> str:
     return text.rstrip().removesuffix("```") if "```" in text[-100:] else text
 
 
-def is_json(text: str) -> bool:
-    return re.match(r"\s*[{[]", text) is not None
+def is_json(text: str, path: Path) -> bool:
+    """A table's title may start with a bracket too."""
+    is_named = path.suffix.lower() in (".json", ".jsonl", ".ndjson")
+    return is_named or re.match(r'\s*(\{|\[\s*[{\["\]])', text) is not None
 
 
 def json_records(text: str, path: Path) -> Iterator[tuple[int, dict[str, Any]]]:

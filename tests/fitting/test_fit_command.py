@@ -18,9 +18,11 @@ def test_the_scenario_that_it_suggests_runs(cli):
     every_try(400).drop("hardness").write_csv("log.csv")
     printed = cli("fit", "log.csv", "--out", "team.yaml")
     Path("s.yaml").write_text(textwrap.dedent(printed.out.split("like this:")[1]))
-    policies = cli("run", "s.yaml", "--tasks", 100, "--json").json["policies"]
-    assert list(policies) == ["cheap", "strong", "cascade"]
-    assert policies["cheap"]["model_calls_per_run"]["value"] == 1
+    policies = cli("run", "s.yaml", "--tasks", 100, "--set", "uncertainty=off", "--json").json[
+        "policies"
+    ]
+    assert list(policies) == ["strong", "cascade"]
+    assert policies["strong"]["model_calls_per_run"]["value"] == 1
     assert policies["cascade"]["model_calls_per_run"]["value"] > 1.2
     text = Path("team.yaml").read_text()
     assert "# measured, n=400" in text

@@ -99,3 +99,16 @@ def test_added_efforts_are_unsure_and_leave_the_logged_one_the_default():
     logged = log["success"].mean()
     assert rates == pytest.approx([logged - 0.085, logged, logged + 0.085], abs=0.001)
     assert [cost / costs[1] for cost in costs] == pytest.approx([1 / 1.77, 1, 1.8], rel=0.02)
+
+
+def test_a_model_that_always_cost_nothing_is_said_to_be_free():
+    free = pl.when(pl.col("model") == "strong").then("cost_usd").otherwise(0)
+    fit = fitted(every_try(30).with_columns(cost_usd=free))
+    assert "Every logged cost of cheap is 0, which is taken as free." in fit.gaps
+
+
+def test_tokens_are_priced_only_if_logged_both_ways():
+    log = pl.DataFrame({"model": "gpt-5", "success": [True, False], "output_tokens": 10_000})
+    assert "price" not in fitted(log).settings["models"]["gpt-5"]
+    # At $1.25, $0.125 and $10 a million: 0.25 + 0.1 + 0.1.
+    assert "$0.450" in str(fitted(log.with_columns(input_tokens=10**6, cached_tokens=800_000)))

@@ -208,3 +208,22 @@ def test_saved_names_and_tokens_come_back(tmp_path):
     assert (
         logged["output_tokens"].sum() == (table["output_tokens"] + table["reasoning_tokens"]).sum()
     )
+
+
+def test_a_logged_cascade_is_not_passed_off_as_its_first_model():
+    log = rows("small", share(6, 10), attempt=1) + rows("large", [True] * 4, first=6, attempt=2)
+    report = report_log(log)
+    assert report["small"]["success_rate"].value == 1
+    assert any("small are those of a cascade" in line for line in report.assumptions)
+
+
+def test_a_result_is_read_apart_from_real_runs_and_its_columns_can_be_ignored(tmp_path):
+    model = {"accuracy": 0.5, "attempt": {"cost": 1}}
+    result = simlab.run({"models": {"m": model}, "policies": {"m": {"route": "m"}}}, tasks=20)
+    result.attempt_table().write_parquet(tmp_path / "attempts.parquet")
+    assert report_log(tmp_path, {"cost": ""})["m"]["cost_per_run"].value is None
+    with pytest.raises(ScenarioError, match="--column model: no table"):
+        report_log(tmp_path, {"model": ""})
+    pl.DataFrame(rows("m", share(1, 2))).write_csv(tmp_path / "real.csv")
+    with pytest.raises(ScenarioError, match=r"attempts\.parquet is a simlab result"):
+        report_log(tmp_path)

@@ -204,3 +204,52 @@ def test_size_limits(tmp_path, monkeypatch):
     monkeypatch.setattr(sheets, "MAX_ROWS", 1)
     with pytest.raises(ScenarioError, match="limit of 1 rows"):
         read_logs(RECORDS)
+
+
+def test_names_typed_alike_are_one(read):
+    rows = read(
+        "task,model,cost\né,café x,1\ne\u0301,cafe\u0301  x,1\né,café x.,1\né,\uff43afé x,1\n"
+    ).rows
+    assert rows.select("task", "model").unique().rows() == [("é", "café x")]
+
+
+def test_a_word_can_be_named_as_the_pass(read):
+    text = "task,status\na,Closed\nb,escalated\nc,\n"
+    with pytest.raises(ScenarioError, match="success=status==WORD"):
+        read(text)
+    assert read(text, success="status == closed").rows["success"].to_list() == [True, False, None]
+    with pytest.raises(ScenarioError, match="no run's status is `close`"):
+        read(text, success="status==close")
+
+
+def test_an_ignored_outcome_is_not_read_beside_verified(read):
+    log = read("task,verified,success\na,1,0\n", correct="")
+    assert log.rows.select("success", "correct").row(0) == (True, None)
+    assert "Columns not read: `success`." in log.notes
+
+
+@pytest.mark.parametrize("sign", "¢€₹")
+def test_other_money_is_not_read_as_dollars(read, sign):
+    assert read(f"task,success,Cost ({sign})\na,1,40\n").rows["cost_usd"].count() == 0
+
+
+def test_costs_rounded_to_cents_keep_their_zeros(read):
+    log = read("model,cost\na,$0.00\na,$0.00\na,$0.01\na,$0.07\nb,0\nb,0.01\nb,0.013\n")
+    assert log.rows["cost_usd"].to_list() == [0, 0, 0.01, 0.07, None, 0.01, 0.013]
+
+
+def test_a_class_may_stand_on_one_row_of_its_task(read):
+    rows = read("task,model,class,cost\na,x,bug,1\na,y,,1\nb,x,,1\n").rows
+    assert rows["class"].to_list() == ["bug", "bug", None]
+
+
+def test_files_of_one_name_share_no_unnamed_task(tmp_path):
+    for month in ("may", "june"):
+        (tmp_path / month).mkdir()
+        (tmp_path / month / "log.csv").write_text("success\n1\n0\n")
+    assert read_logs(tmp_path).rows["task"].n_unique() == 4
+
+
+def test_a_comment_in_jsonl_is_named_by_its_line(read):
+    with pytest.raises(ScenarioError, match=r"log.jsonl:1: expected one JSON object"):
+        read('# March\n{"task": "a", "cost": 1}\n', "log.jsonl")
