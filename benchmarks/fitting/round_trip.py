@@ -1,6 +1,5 @@
-"""Simulate, export and fit; import an incident; and the time that large logs take."""
+"""Simulate, export and fit; and the time that large logs take."""
 
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -11,7 +10,6 @@ from synthetic import MODELS, as_log, draw
 
 import simlab
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "refunds"
 WORLD = {
     "workload": {"correlation": {"task": 0.6, "model": 0.2}},
     "models": {
@@ -29,10 +27,6 @@ WORLD = {
 }
 
 
-def command(*arguments):
-    return subprocess.run([sys.executable, "-m", "simlab", *arguments], capture_output=True)
-
-
 def parameters(folder):
     simlab.run(WORLD, tasks=5000).save(folder / "result")
     fitted = simlab.fit(folder / "result", held_out=False).settings
@@ -44,15 +38,6 @@ def parameters(folder):
         print(f"  {name:7} cost {given['attempt']['cost']}  ->  {found['attempt']['cost']}")
 
 
-def incident(folder):
-    print("An imported double send, under `simlab check`:")
-    shutil.copytree(EXAMPLE, folder / "refunds")
-    trace, file = folder / "refunds" / "refunded_twice.json", folder / "refunds" / "incident.yaml"
-    for agent in ("buggy", "mended"):
-        command("import", trace, "--out", file, "--agent", f"{agent}:solve", "--tools", "shop")
-        print(f"  {agent}: exit status {command('check', file).returncode}")
-
-
 def timings(folder, data):
     many = {f"{name}{number}": each for number in range(10) for name, each in MODELS.items()}
     logs = {"17,000 rows": data / "openhands_swe_bench.csv"}
@@ -62,12 +47,12 @@ def timings(folder, data):
     print("`simlab fit`, from start to exit:")
     for title, log in logs.items():
         started = time.perf_counter()
-        command("fit", log, "--out", folder / "fitted.yaml").check_returncode()
+        command = [sys.executable, "-m", "simlab", "fit", log, "--out", folder / "fitted.yaml"]
+        subprocess.run(command, capture_output=True, check=True)
         print(f"  {title:28}{time.perf_counter() - started:6.1f} s")
 
 
 def main(data):
     with tempfile.TemporaryDirectory() as folder:
         parameters(Path(folder))
-        incident(Path(folder))
         timings(Path(folder), data)

@@ -1,6 +1,11 @@
 """How well fitted profiles predict public records and known worlds.
 
 python benchmarks/fitting/run.py DATA_FOLDER [--only PART] [--splits N] [--fits N]
+
+DATA_FOLDER holds these tables, made from the records that docs/fitting.md names:
+  openhands_swe_bench.csv  model, task, repo, resolved, cost_usd
+  tau_bench_airline.csv    task, trial, reward
+  humaneval_policies.csv   policy, repeat, task, attempt, model, is_last_attempt, task_solved
 """
 
 import argparse
@@ -19,7 +24,9 @@ PARTS = {
 }
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
     parser.add_argument("data", type=Path)
     parser.add_argument("--only", choices=PARTS)
     parser.add_argument("--splits", type=int, default=60)
