@@ -8,7 +8,7 @@ from simlab.live.dialects.base import JsonDialect
 from simlab.live.dialects.fields import BadRequestError, Json, objects, optional, required, section
 from simlab.live.dialects.handles import wrap
 from simlab.live.dialects.tools import Choice, Tools, arguments_or_misfit, choose
-from simlab.live.dialects.wire import encode, event_stream, halves, json_response, named_event
+from simlab.live.dialects.wire import as_text, event_stream, halves, json_response, named_event
 from simlab.live.exchange import HttpRequest, HttpResponse
 
 MODES: dict[str, Choice] = {"auto": "auto", "none": "none", "any": "required", "tool": "required"}
@@ -157,7 +157,7 @@ def _block_events(index: int, block: Json) -> list[bytes]:
         deltas = [{"type": "text_delta", "text": half} for half in halves(block["text"])]
     else:
         empty = {**block, "input": {}}
-        pieces = halves(encode(block["input"]))
+        pieces = halves(as_text(block["input"]))
         deltas = [{"type": "input_json_delta", "partial_json": half} for half in pieces]
     return [
         _event("content_block_start", index=index, content_block=empty),

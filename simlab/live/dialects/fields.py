@@ -1,15 +1,14 @@
 """Read a request body without trusting any part of it."""
 
-import json
-import re
-from typing import Any, NoReturn, TypeVar
+from typing import Any, TypeVar
+
+from pydantic_core import from_json
 
 from simlab.live.chat import NOT_SIMULATED
 
 Json = dict[str, Any]
 T = TypeVar("T")
 
-DEPTH_MAX = 256  # Well inside the recursion limit, so whatever is accepted can be encoded again.
 COUNT_MAX = 2**31 - 1
 KIND_NAMES = {
     str: "a string",
@@ -33,40 +32,19 @@ class BadRequestError(Exception):
         self.status = status
 
 
-def _reject_constant(name: str) -> NoReturn:
-    raise ValueError(f"{name} is not JSON")
-
-
-decode = json.JSONDecoder(parse_constant=_reject_constant).decode
-_SURROGATE = re.compile(rb"\\u[dD]")
+def decode(content: str | bytes) -> Any:
+    """Refuses half a surrogate pair and deep nesting, so whatever it gives can be encoded again."""
+    return from_json(content, allow_inf_nan=False)
 
 
 def load_body(content: bytes) -> Json:
     try:
-        body = decode(content.decode())
-        if _SURROGATE.search(content):
-            json.dumps(body, ensure_ascii=False).encode()  # Fails on half a surrogate pair.
-    except (ValueError, RecursionError):
-        raise BadRequestError("The request body is not valid JSON.") from None
+        body = decode(content)
+    except ValueError as error:
+        raise BadRequestError(f"The request body is not valid JSON: {error}.") from None
     if type(body) is not dict:
         raise BadRequestError("The request body must be a JSON object.")
-    if content.count(b"{") + content.count(b"[") > DEPTH_MAX and _is_too_deep(body):
-        raise BadRequestError(f"The request body is nested more than {DEPTH_MAX} levels deep.")
     return body
-
-
-def _is_too_deep(body: Json) -> bool:
-    level: list[Any] = [body]
-    for _ in range(DEPTH_MAX):
-        level = [
-            child
-            for parent in level
-            for child in (parent.values() if type(parent) is dict else parent)
-            if type(child) is dict or type(child) is list
-        ]
-        if not level:
-            return False
-    return True
 
 
 def required(parent: Json, name: str, kind: type[T]) -> T:

@@ -69,9 +69,9 @@ class GenerateContent(JsonDialect):
         output = [_chunk(request, reply, [part]) for part in parts]
         closing = _last_chunk(request, reply, [last] if parts else [], call)
         if request.raw.get("alt") == "json":
-            elements = [f"{encode(chunk)},\n".encode() for chunk in output]
+            elements = [encode(chunk) + b",\n" for chunk in output]
             headers = {"content-type": "application/json"}
-            return Stream(headers, [b"["], elements, [f"{encode(closing)}]".encode()])
+            return Stream(headers, [b"["], elements, [encode(closing) + b"]"])
         return event_stream([], [data_event(chunk) for chunk in output], [data_event(closing)])
 
     def reject(self, body: Json, error: BadRequestError) -> HttpResponse:

@@ -20,7 +20,14 @@ from simlab.live.dialects.tools import (
     arguments_or_misfit,
     choose,
 )
-from simlab.live.dialects.wire import DONE, encode, event_stream, halves, json_response, named_event
+from simlab.live.dialects.wire import (
+    DONE,
+    as_text,
+    event_stream,
+    halves,
+    json_response,
+    named_event,
+)
 from simlab.live.exchange import HttpRequest, HttpResponse
 
 MODES: dict[str, Choice] = {"auto": "auto", "validated": "auto", "any": "required", "none": "none"}
@@ -145,7 +152,7 @@ def _step_events(index: int, step: Json) -> list[bytes]:
         deltas = [{"type": "text", "text": half} for half in halves(step["content"][0]["text"])]
     else:
         empty = {**step, "arguments": {}}
-        pieces = halves(encode(step["arguments"]))
+        pieces = halves(as_text(step["arguments"]))
         deltas = [{"type": "arguments_delta", "arguments": half} for half in pieces]
     return [
         _event("step.start", index=index, step=empty),

@@ -36,7 +36,7 @@ def arguments_object(call: ToolCall) -> Json | None:
     """None for a malformed call."""
     try:
         arguments = decode(call.arguments)
-    except (ValueError, RecursionError):
+    except ValueError:
         return None
     return arguments if type(arguments) is dict else None
 

@@ -2,7 +2,10 @@
 
 import json
 import math
+from functools import partial
 from typing import Any
+
+from pydantic_core import to_json
 
 from simlab.live.chat import ChatRequest, Refusal, Stream
 from simlab.live.dialects.fields import Json
@@ -12,22 +15,22 @@ from simlab.world.operations import Failure
 DONE = b"data: [DONE]\n\n"
 TRANSIENT = (Failure.RATE_LIMIT, Failure.OVERLOADED, Failure.SERVER_ERROR)
 
-encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+encode = partial(to_json, ensure_ascii=True)  # Some clients end a line at U+2028.
 # For JSON that a model reads, where escapes would inflate the token count.
 as_text = json.JSONEncoder(separators=(",", ":"), check_circular=False, ensure_ascii=False).encode
 
 
 def json_response(status: int, body: Json, headers: dict[str, str] | None = None) -> HttpResponse:
     all_headers = {"content-type": "application/json", **(headers or {})}
-    return HttpResponse(status, all_headers, encode(body).encode())
+    return HttpResponse(status, all_headers, encode(body))
 
 
 def data_event(data: Any) -> bytes:
-    return f"data: {encode(data)}\n\n".encode()
+    return b"data: %b\n\n" % encode(data)
 
 
 def named_event(name: str, data: Json) -> bytes:
-    return f"event: {name}\ndata: {encode(data)}\n\n".encode()
+    return b"event: %b\n%b" % (name.encode(), data_event(data))
 
 
 def event_stream(

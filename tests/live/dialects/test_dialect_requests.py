@@ -342,7 +342,7 @@ def test_a_request_that_cannot_be_honoured_says_why(path, changes, wording):
         (b'"\xff"', "not valid JSON"),
         (b'"\\ud83d"', "not valid JSON"),
         (b"9" * 5000, "not valid JSON"),
-        (b"[" * 300 + b"]" * 300, "nested"),
+        (b"[" * 300 + b"]" * 300, "recursion limit"),
         (b"[" * 100_000 + b"]" * 100_000, "request body"),
     ],
     ids=["cut", "nan", "not-utf8", "surrogate", "long-integer", "deep", "deeper"],
