@@ -20,6 +20,7 @@ from simlab.live.chat import (
 from simlab.live.dialects.registry import dialect_for
 from simlab.live.evidence import Reading
 from simlab.live.exchange import Exchange, HttpRequest, HttpResponse
+from simlab.live.lines import Turn
 from simlab.live.reader import Reader
 from simlab.live.scripts import skip_answered_turns
 from simlab.live.session import Session
@@ -130,13 +131,12 @@ class Endpoint:
 
         def close(completed: bool) -> None:
             if session.settle(call, completed=completed) and call.says is not Says.ERROR:
+                said = tool_call or Message("assistant", reply.text)
+                whole = Stored([*request.items, said], request.raw.get("tools"))
+                self._remember(turn.handle, whole, reading.line.last)
                 session.turns[turn.handle] = reading.line.last = turn
                 if call.says is Says.ANSWER:
                     session.answers.append(turn)
-                said = tool_call or Message("assistant", reply.text)
-                self._remember(
-                    turn.handle, Stored([*request.items, said], request.raw.get("tools"))
-                )
 
         is_broken = call.failure is Failure.CONNECTION_LOST
         if request.stream:
@@ -144,8 +144,13 @@ class Endpoint:
         response = HttpResponse(200, {}) if is_broken else dialect.respond(request, reply)
         return Exchange(response, call.wake_at, call.wake_at, close, drops=is_broken)
 
-    def _remember(self, handle: str, stored: Stored) -> None:
-        """Each entry holds a whole history, so only the latest are kept."""
+    def _remember(self, handle: str, stored: Stored, follows: Turn | None) -> None:
+        """Each request brings a new copy of its history, which mustn't be kept many times over."""
+        if follows and (earlier := self._stored.get(follows.handle)):
+            pairs = zip(earlier.items, stored.items, strict=False)
+            stored.items[: len(earlier.items)] = [old if old == new else new for old, new in pairs]
+            if stored.raw_tools == earlier.raw_tools:
+                stored.raw_tools = earlier.raw_tools
         self._stored[handle] = stored
         if len(self._stored) > _HISTORIES_KEPT:
             del self._stored[next(iter(self._stored))]

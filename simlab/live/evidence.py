@@ -12,7 +12,7 @@ from simlab.live.session import Session
 from simlab.world.conversation import SHORT_RESULT_TOKENS, Conversation
 from simlab.world.operations import Says, Status, ToolTry
 
-_FAILURE = r"\W*(an )?(\w*error|\w*exception|fail|denied|refused|timeout|timed out)"
+_FAILURE = r"\W*(an )?(\w{0,60}e(rror|xception)|fail|denied|refused|timeout|timed out)"
 _REPORTS_FAILURE = re.compile(_FAILURE, re.IGNORECASE)
 _NO_RESULT = re.compile(rf"(None|null)$|<coroutine |{_FAILURE}(?!.*\[result )", re.IGNORECASE)
 
@@ -52,16 +52,16 @@ def take_output(session: Session, output: ToolOutput, turn: Turn, reading: Readi
         conversation.add_result(tried, math.inf, False)
         return max(size, tried.tokens)
 
-    if _NO_RESULT.match(text) and text != turn.result_text[: len(text)]:
+    if not turn.result_text.startswith(text) and _NO_RESULT.match(text):
         return size  # The tool answered, but the agent passed on something else.
     # An agent may reword a result, but one that it later blanks out is gone.
     is_kept = text == turn.first_report or texts.tag("result", turn.handle) in text
-    if not text.strip() or not (is_kept or len(text) * 2 >= len(turn.first_report)):
+    if not text or text.isspace() or not (is_kept or len(text) * 2 >= len(turn.first_report)):
         return size
     kept = min(1.0, len(text) / len(turn.result_text)) if turn.result_text else 1.0
     conversation.add_result(tried, math.inf if kept > 0.9 else -1.0, False)
     reading.results.append(turn)
-    return round(tried.tokens * kept) if tried.tokens else size
+    return round(float(tried.tokens) * kept) if tried.tokens else size
 
 
 def _untried(session: Session, output: ToolOutput, turn: Turn) -> ToolTry | None:

@@ -46,9 +46,10 @@ def purpose_of(
     session: Session, request: ChatRequest, turns: list[Turn | None], offers_tools: bool
 ) -> Purpose:
     items, settings = request.items, session.catalog.settings
-    phrases = [phrase for phrase in settings.asides if phrase.casefold() in _instructions(items)]
-    if phrases:
-        return Purpose(True, settings.asides[phrases[0]])
+    instructions = _instructions(items) if settings.asides or not offers_tools else ""
+    for phrase, reply in settings.asides.items():
+        if phrase.casefold() in instructions:
+            return Purpose(True, reply)
     if not any(turns) and (candidates := _candidates(session, items)):
         return Purpose(candidates=candidates)
     if offers_tools:
@@ -57,9 +58,7 @@ def purpose_of(
     written = "\n".join(text_of(item) for item in items if not is_models(item))
     has_results = any(turn and turn.tool for turn in turns) or bool(session.results_quoted(written))
     prompt = session.fixtures.task.prompt.casefold()
-    summarises = has_results and bool(
-        _ASKS_FOR_SUMMARY.search(_instructions(items).replace(prompt, ""))
-    )
+    summarises = has_results and bool(_ASKS_FOR_SUMMARY.search(instructions.replace(prompt, "")))
     restates = _restated(session, items, turns, written)
     if restates or (summarises and session.has_seen_prompt):
         return Purpose(True, restates=restates, summarises=summarises)

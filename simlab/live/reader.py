@@ -1,7 +1,5 @@
 """Read a request's messages as the world's view of it: its size, and the evidence in it."""
 
-from collections import Counter
-
 from simlab.live import texts
 from simlab.live.chat import ChatRequest, Item, Message, ToolCall, ToolOutput
 from simlab.live.evidence import Reading, take_output, take_quotes
@@ -49,28 +47,32 @@ class Reader:
     def _turns_of(self, items: list[Item]) -> list[Turn | None]:
         """The model's turn behind each item. Equal texts are matched from the newest back."""
         known = self._session.turns
+        by_text: dict[str, list[Turn]] = {}
+        for turn in known.values():
+            if turn.text:
+                by_text.setdefault(turn.text, []).append(turn)
         turns: list[Turn | None] = []
-        repeats: Counter[str] = Counter()
         for item in reversed(items):
             if not isinstance(item, Message):
                 turns.append(known.get(item.id if isinstance(item, ToolCall) else item.call_id))
             elif item.role != "assistant" or not item.text:
                 turns.append(None)
+            elif same := by_text.get(item.text):
+                turns.append(same.pop() if len(same) > 1 else same[0])
             else:
-                same = [turn for turn in known.values() if turn.text == item.text]
-                repeats[item.text] += 1
-                found = same[max(-len(same), -repeats[item.text])] if same else None
-                turns.append(found or quoted_answer(item.text, known.values()))
+                turns.append(quoted_answer(item.text, known.values()))
         return turns[::-1]
 
     def _line_of(self, turns: list[Turn | None]) -> Line | None:
         """Tool calls have handles of their own; an answer's text may be that of another line."""
-        said = (turn.answer_turn or turn for turn in turns if turn is not None)
-        own = [turn for turn in said if not turn.line.is_aside]
-        line = next(
-            (turn.line for turn in reversed(own) if turn.tool), own[-1].line if own else None
-        )
-        return None if line is None or (line.in_flight and not any(t.tool for t in own)) else line
+        latest = None
+        for turn in filter(None, reversed(turns)):
+            said = turn.answer_turn or turn
+            if not said.line.is_aside:
+                if said.tool:
+                    return said.line
+                latest = latest or said.line
+        return None if latest is None or latest.in_flight else latest
 
     def _walk(self, request: ChatRequest, turns: list[Turn | None], reading: Reading) -> None:
         session, conversation = self._session, reading.conversation
