@@ -77,16 +77,16 @@ class Server:
 
     def result(self) -> Result | None:
         """Of the runs that have finished, if any has."""
-        rows = unpack(b"".join(list(self._runs.rows)))
-        if not (count := len(rows["cost"])):
+        if not (kept := list(self._runs.rows)):
             return None
-        scenario = load(self._scenario, tasks=count, trials=1)
+        rows = unpack(*map(b"".join, zip(*kept, strict=True)))
+        scenario = self._scenario.with_settings({"workload.tasks": len(kept), "trials": 1})
         runs = Runs({self._policy: rows})
         return Result(scenario, runs, DEFAULT_MARGIN, *analyse(scenario, runs, DEFAULT_MARGIN), {})
 
     def _results(self, finish: bool) -> dict[str, Any]:
-        for run in list(self._runs.open.values()) if finish else []:
-            self._runs.finish_as_it_stands(run)
+        if finish:
+            self._runs.finish_all()
         result = self.result()
         summary = {"policies": {}} if result is None else result.to_dict()
         return summary | {"open_runs": len(self._runs.open), "findings": self._runs.findings()}
@@ -103,7 +103,33 @@ class Server:
     def _stop(self) -> None:
         self._uvicorn.should_exit = True
         self._thread.join()
-        self._results(finish=True)
+        self._runs.finish_all()
+
+
+def served_scenario(
+    source: Source, settings: Mapping[str, Any], policy: str | None, seed: int | None
+) -> Scenario:
+    """With one policy, which is remote."""
+    whole = load(source, {**settings, f"policies.{_POLICY}": {"agent": REMOTE}}, seed=seed)
+    name = policy or _only_remote(whole)
+    whole.plan(name)
+    if not whole.is_agent(name):
+        raise ScenarioError(
+            f"the policy `{name}` is the reference loop; serve one with `agent: remote`"
+        )
+    for key in settings:
+        if key.startswith(("expect", "policies.")) and f".{name}." not in f"{key}.":
+            raise ScenarioError(f"setting {key}: can't apply, since the policy served is `{name}`")
+    # What the file says may be for its other policies, but the settings must apply to this one.
+    return load(whole.narrowed([name]), {**settings, f"policies.{name}.agent": REMOTE})
+
+
+def _only_remote(scenario: Scenario) -> str:
+    policies = scenario.spec.policies
+    own = [name for name in policies if policies[name].agent == REMOTE and name != _POLICY]
+    if len(own) > 1:
+        raise ScenarioError(f"name the `--policy` to serve: {', '.join(own)}")
+    return own[0] if own else _POLICY
 
 
 @contextmanager
@@ -118,23 +144,12 @@ def serve(
 ) -> Iterator[Server]:
     """Serve in a background thread. With `speed=60`, a simulated minute takes a second.
 
-    `policy` names an `agent` policy to judge the runs by; without one, `defaults` are used.
+    `policy` names the `agent` policy to judge runs by: by default the remote one, or `defaults`.
     """
     if not 0 < speed <= MAX_SPEED:
         raise ScenarioError(f"speed: expected more than 0 and at most {MAX_SPEED:,}, not {speed:g}")
-    changes = dict(settings or {})
-    if policy is None:
-        changes[f"policies.{_POLICY}"] = {"agent": REMOTE}
-    scenario = load(source, changes, seed=seed)
-    name = policy or _POLICY
-    scenario.plan(name)
-    if scenario.spec.policies[name].agent is None:
-        raise ScenarioError(
-            f"the policy `{name}` is the reference loop; serve one with `agent: remote`"
-        )
-    server = Server(
-        load(scenario.narrowed([name]), {f"policies.{name}.agent": REMOTE}), speed, port
-    )
+    scenario = served_scenario(source, settings or {}, policy, seed)
+    server = Server(scenario, speed, port)
     sys.path.append(str(scenario.folder))  # For fixtures that are functions.
     server._start()
     try:

@@ -18,7 +18,8 @@ def serve(
         float, typer.Option(metavar="FACTOR", help="Simulated seconds for each real one.")
     ] = 1.0,
     policy: Annotated[
-        str | None, typer.Option(metavar="NAME", help="An `agent` policy to judge runs by.")
+        str | None,
+        typer.Option(metavar="NAME", help="The `agent` policy to judge by, if not the remote one."),
     ] = None,
     seed: options.Seed = None,
     assignments: options.Assignments = None,

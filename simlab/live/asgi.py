@@ -5,8 +5,8 @@ import json
 import math
 import re
 import traceback
-from collections.abc import Awaitable, Callable, MutableMapping
-from contextlib import closing
+from collections.abc import AsyncIterator, Awaitable, Callable, MutableMapping
+from contextlib import asynccontextmanager, closing
 from dataclasses import asdict
 from typing import Any, TypeVar
 from urllib.parse import parse_qs
@@ -97,28 +97,28 @@ class _Call:
 
     async def answer(self, scope: Event) -> None:
         request = await self._read(scope)
-        action = (request.method, request.path)
-        if request.path == "/simlab/results" and request.method in ("GET", "POST"):
-            return await self.respond(
-                _json(200, self._application.results(request.method == "POST"))
-            )
-        is_for_model = dialect_for(request) is not None
-        is_for_tool = request.method == "POST" and request.path.startswith(_TOOLS)
-        controls = (("GET", "/simlab/task"), ("POST", "/simlab/check"), ("POST", "/simlab/finish"))
-        if not (is_for_model or is_for_tool or action in controls):
-            raise _RefusalError(404, f"simlab doesn't serve {request.method} {request.path[:200]}")
-        run = self._runs.named(run_name(request))
-        run.requests_open += 1
-        try:
-            exchange = run.endpoint.handle(request)
-            if exchange is not None:
-                return await self._play(run, exchange)
-            return await self.respond(await self._control(run, request))
-        except RunEndedError as ended:
-            self._runs.finish(run, ended.stop, None, run.session.now())
-            raise
-        finally:
-            run.requests_open -= 1
+        name = run_name(request)
+        match request.method, request.path:
+            case "GET" | "POST", "/simlab/results":
+                response = _json(200, self._application.results(request.method == "POST"))
+            case "GET", "/simlab/task":
+                with self._runs.visit(name) as run:
+                    response = _json(200, asdict(run.session.fixtures.task))
+            case "POST", "/simlab/check":
+                response = await self._check(name, _fields(request.body))
+            case "POST", "/simlab/finish":
+                response = self._finish(name, _fields(request.body))
+            case "POST", path if path.startswith(_TOOLS):
+                response = await self._try(name, path.removeprefix(_TOOLS), _fields(request.body))
+            case _ if dialect_for(request) is not None:
+                with self._runs.visit(name) as run:
+                    exchange = run.endpoint.handle(request)
+                    assert exchange is not None
+                    await self._play(run, exchange)
+                return
+            case method, path:
+                raise _RefusalError(404, f"simlab doesn't serve {method} {path[:200]}")
+        await self.respond(response)
 
     async def respond(self, response: HttpResponse) -> None:
         await self._start(response, {"content-length": str(len(response.body))})
@@ -146,42 +146,44 @@ class _Call:
                 )
         raise _RefusalError(413, f"a request can have at most {MAX_BODY_BYTES:,} bytes")
 
-    async def _control(self, run: RemoteRun, request: HttpRequest) -> HttpResponse:
-        session = run.session
-        if request.path == "/simlab/task":
-            return _json(200, asdict(session.fixtures.task))
-        given = _fields(request.body)
-        if request.path == "/simlab/finish":
-            return _json(200, self._runs.finish(run, None, given.get("answer"), session.now()))
-        timeout = given.get("timeout")
-        if request.path == "/simlab/check":
-            report = await self._wait_through(
-                run, verify(session, given.get("answer", ""), timeout)
-            )
-            return _json(200, asdict(report) | {"passed": report.passed})
-        name = request.path.removeprefix(_TOOLS)
-        if name not in session.catalog.tools:
-            raise _RefusalError(404, unknown("tool", name, session.catalog.tools))
-        steps = try_tool(
-            session, name, given.get("arguments"), timeout, given.get("idempotency_key")
-        )
-        try:
-            return _json(200, {"result": await self._wait_through(run, steps)})
-        except (TimeoutError, ConnectionError) as error:
-            return _error(504 if isinstance(error, TimeoutError) else 502, error)
-        except ValueError as error:
-            return _error(400, error)
+    async def _check(self, name: str, given: dict[str, Any]) -> HttpResponse:
+        with self._runs.visit(name) as run:
+            steps = verify(run.session, given.get("answer", ""), given.get("timeout"))
+            report = await self._wait_through(run, steps)
+        return _json(200, asdict(report) | {"passed": report.passed})
+
+    def _finish(self, name: str, given: dict[str, Any]) -> HttpResponse:
+        verdict = self._runs.hand_in(name, given.get("answer"))
+        if verdict is None:
+            return _error(404, f"there is no run `{name}`; name it as its other requests do")
+        return _json(200, verdict)
+
+    async def _try(self, name: str, tool: str, given: dict[str, Any]) -> HttpResponse:
+        tools = self._runs.catalog.tools
+        if tool not in tools:
+            return _error(404, unknown("tool", tool, tools))
+        arguments, timeout, key = map(given.get, ("arguments", "timeout", "idempotency_key"))
+        with self._runs.visit(name) as run:
+            steps = try_tool(run.session, tool, arguments, timeout, key)
+            try:
+                result = await self._wait_through(run, steps)
+            except (TimeoutError, ConnectionError) as error:
+                return _error(504 if isinstance(error, TimeoutError) else 502, error)
+            except ValueError as error:
+                return _error(400, error)
+        return _json(200, {"result": result})
 
     async def _play(self, run: RemoteRun, exchange: Exchange) -> None:
         completed = False
         try:
-            await self._wait_until(run, exchange.responds_at)
-            if exchange.chunks or exchange.drops:
-                await self._start(exchange.response, {})
-                for at, chunk in exchange.chunks:
-                    await self._wait_until(run, at)
-                    await self._write(chunk)
-                await self._wait_until(run, exchange.ends_at)
+            async with self._in_its_turn(run) as queued_s:
+                await self._wait_until(run, exchange.responds_at + queued_s)
+                if exchange.chunks or exchange.drops:
+                    await self._start(exchange.response, {})
+                    for at, chunk in exchange.chunks:
+                        await self._wait_until(run, at + queued_s)
+                        await self._write(chunk)
+                    await self._wait_until(run, exchange.ends_at + queued_s)
             completed = True
         finally:
             exchange.close(completed)
@@ -203,10 +205,42 @@ class _Call:
         with closing(steps):
             try:
                 while True:
-                    await self._wait_until(run, next(steps))
+                    ends_at = next(steps)
+                    async with self._in_its_turn(run) as queued_s:
+                        await self._wait_until(run, ends_at + queued_s)
             except StopIteration as finished:
                 outcome: T = finished.value
                 return outcome
+
+    @asynccontextmanager
+    async def _in_its_turn(self, run: RemoteRun) -> AsyncIterator[float]:
+        """Holds a slot for what has just started, if it needs one. Gives the seconds queued."""
+        session = run.session
+        operation, session.needs_slot = session.needs_slot, None
+        if operation is None or operation.pool is None:
+            yield 0.0
+            return
+        slots = self._runs.capacity.slots(operation.pool)
+        if slots.locked():
+            session.join_queue(operation)
+            await self._unless_client_leaves(slots.acquire())
+            session.leave_queue(operation)
+        else:
+            await slots.acquire()
+        try:
+            yield operation.queued_s
+        finally:
+            slots.release()
+
+    async def _unless_client_leaves(self, waiting: Awaitable[object]) -> None:
+        wanted, leaving = asyncio.ensure_future(waiting), asyncio.ensure_future(self._receive())
+        try:
+            await asyncio.wait([wanted, leaving], return_when=asyncio.FIRST_COMPLETED)
+            if not wanted.done():
+                raise _ClientLeftError
+        finally:
+            wanted.cancel()
+            leaving.cancel()
 
     async def _wait_until(self, run: RemoteRun, at: float) -> None:
         """Once the body is read, the only event left to receive is the client leaving."""
@@ -236,7 +270,7 @@ def _fields(body: bytes) -> dict[str, Any]:
         if key not in types:
             raise _RefusalError(400, unknown("field", key, types))
         if value is not None and (
-            not isinstance(value, types[key]) or (key == "timeout" and not value > 0)
+            not isinstance(value, types[key]) or (key == "timeout" and not 0 < value < 1e300)
         ):
             raise _RefusalError(400, f"`{key}` can't be {value!r:.60}")
     return given

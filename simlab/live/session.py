@@ -49,12 +49,14 @@ class Session:
         self.has_seen_prompt = False
         self.answers: list[Turn] = []
         self.last_operation: Operation | None = None
+        self.needs_slot: Operation | None = None  # Just started, in a pool. For the server.
         self.idempotency_keys: set[tuple[str, str]] = set()
         self.metered_cost: float | None = None
         self._lines = [Line(self.root)]
         self._asides: list[Line] = []
         self._last_line = self._lines[0]
         self._in_flight: dict[Operation, Line] = {}
+        self._queued: set[Operation] = set()
         self._made_up: dict[str, Turn] = {}
         self._handles = 0
 
@@ -87,14 +89,26 @@ class Session:
             self.abort(Stop.RUNAWAY)
         line.in_flight += 1
         self._in_flight[operation] = line
+        self.needs_slot = operation if operation.pool else None
         return operation
+
+    def join_queue(self, operation: Operation) -> None:
+        self._queued.add(operation)
+
+    def leave_queue(self, operation: Operation) -> None:
+        """Its turn has come."""
+        self._queued.remove(operation)
+        if line := self._in_flight.get(operation):
+            line.world.start_late(operation, self.now())
 
     def settle(self, operation: Operation, *, completed: bool = True) -> bool:
         """False if the run had already ended it."""
         line = self._in_flight.pop(operation, None)
         if line is None:
             return False
-        if not completed:
+        if operation in self._queued:
+            line.world.never_started(operation, self.now())
+        elif not completed:
             operation.give_up_at(self.now())
         line.in_flight -= 1
         line.world.settle(operation)

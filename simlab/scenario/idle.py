@@ -13,8 +13,9 @@ from simlab.plan.quantity import Quantity
 from simlab.scenario.document import Data, Document
 from simlab.scenario.errors import KeyPath, SettingError
 from simlab.scenario.planning.fakes import effort_settings
-from simlab.scenario.schema.fakes import EffortSpec, ModelSpec
-from simlab.scenario.schema.policy import PolicySpec
+from simlab.scenario.schema.fakes import CheckSpec, EffortSpec, ModelSpec
+from simlab.scenario.schema.own_code import REMOTE
+from simlab.scenario.schema.policy import FOR_THE_REFERENCE_LOOP, PolicySpec
 from simlab.scenario.schema.root import ScenarioSpec
 from simlab.scenario.schema.values import Spec
 
@@ -25,14 +26,19 @@ _FIXED_BILL = "`attempt` totals give the cost or the input"
 _OVERRIDDEN = "every effort has its own"
 _NO_CACHE = "there is no cache without a `cached_input` price"
 _ALONE = "runs share nothing without `workload.arrivals`"
+_NO_LOOP = "only the reference loop reads it"
+_BY_CLIENTS = "a remote agent decides which runs there are, when you use `simlab serve`"
+_ELSEWHERE = "a remote agent runs in a process of its own"
+_NO_HORIZON = "a served run lasts as long as its client likes; to judge it, use `promises.deadline`"
+# A file may well hold a default that nothing inherits, or a size; changing one is a mistake.
+_HARMLESS = (_OVERRIDDEN, _BY_CLIENTS)
 
 
 def refuse_idle(
     spec: ScenarioSpec, plans: Mapping[str, Plan], rows: list[Data], document: Document
 ) -> None:
     for path, why in find_idle(spec, plans, rows):
-        # A file may well hold a default that nothing inherits; changing that one is a mistake.
-        if path in document.own and (why != _OVERRIDDEN or document.changes_any(path)):
+        if path in document.own and (why not in _HARMLESS or document.changes_any(path)):
             raise SettingError(path, f"can't apply, since {why}")
 
 
@@ -45,6 +51,8 @@ def find_idle(spec: ScenarioSpec, plans: Mapping[str, Plan], rows: list[Data]) -
         yield from _of_work(spec, routes)
     yield from _of_classes(spec, rows)
     yield from _of_capacity(spec, plans.values())
+    yield from _of_own_agents(spec)
+    yield from _of_remote_agents(spec)
     for name, policy in spec.policies.items():
         if policy.agent is None:
             yield from _of_policy(policy, plans[name], ("policies", name))
@@ -62,7 +70,7 @@ def _changed(spec: Spec, path: KeyPath, keys: str, why: str) -> Idle:
             field = type(holder).model_fields[last]
             default = field.default_factory() if field.default_factory else field.default
             if _as_data(getattr(holder, last)) != _as_data(default):
-                yield (*path, *parents, last), why
+                yield (*path, *parents, field.alias or last), why
 
 
 def _as_data(value: object) -> object:
@@ -180,26 +188,73 @@ def _of_classes(spec: ScenarioSpec, rows: list[Data]) -> Idle:
         yield from _changed(each, ("workload", "classes", name), listed, why)
 
 
+def _checks(spec: ScenarioSpec) -> Iterator[tuple[CheckSpec, KeyPath]]:
+    yield spec.verifier, ("verifier",)
+    for name, check in spec.verifier.checks.items():
+        yield check, ("verifier", "checks", name)
+
+
 def _pools(spec: ScenarioSpec, why: str) -> Idle:
     for name, model in spec.models.items():
         yield from _changed(model, ("models", name), "rate_limits.concurrency", why)
     for name, tool in spec.tools.items():
         yield from _changed(tool, ("tools", name), "pool", why)
-    for name, check in spec.verifier.checks.items():
-        yield from _changed(check, ("verifier", "checks", name), "pool", why)
-    yield from _changed(spec, (), "verifier.pool", why)
+    for check, path in _checks(spec):
+        yield from _changed(check, path, "pool", why)
 
 
 def _of_capacity(spec: ScenarioSpec, plans: Iterable[Plan]) -> Idle:
     if spec.workload.arrivals is not None:
         return
-    yield from _changed(spec, (), "workload.fleet_budget", f"{_ALONE}; for one, use `limits.cost`")
+    agents = {policy.agent for policy in spec.policies.values()}
     for name, policy in spec.policies.items():
-        yield from _changed(policy, ("policies", name), "handoff.pool", _ALONE)
-    if all(policy.agent for policy in spec.policies.values()):
-        yield from _pools(spec, "the calls of your own agent never queue")
-    elif not any(plan.is_concurrent for plan in plans):
+        why = "your own agent's runs never queue for a person" if policy.agent else _ALONE
+        yield from _changed(policy, ("policies", name), "handoff.pool", why)
+        if None not in agents:
+            yield from _changed(spec, (), "defaults.handoff.pool", why)
+    if REMOTE in agents:  # A server's runs share everything else.
+        return
+    if None not in agents:
+        why = "your own agent runs one task at a time and never queues, unless it is served"
+        yield from _changed(spec, (), "workload.fleet_budget", why)
+        yield from _pools(spec, why)
+        return
+    yield from _changed(spec, (), "workload.fleet_budget", f"{_ALONE}; for one, use `limits.cost`")
+    if not any(plan.is_concurrent for plan in plans):
         yield from _pools(spec, _ALONE)
+
+
+def _of_own_agents(spec: ScenarioSpec) -> Idle:
+    for check, path in _checks(spec):
+        if not (check.replaces or check.wraps):
+            yield from _changed(check, path, "returns", "there is no `replaces` or `wraps`")
+    if not all(policy.agent for policy in spec.policies.values()):
+        return
+    why = f"{_NO_LOOP}; to judge an agent, use `promises`"
+    yield from _changed(spec.defaults, ("defaults",), " ".join(sorted(FOR_THE_REFERENCE_LOOP)), why)
+    yield from _changed(spec, (), "subagent_defaults workload.roles", _NO_LOOP)
+    yield from _classes(spec, "verifiability ambiguity decomposition", _NO_LOOP)
+    why = f"{_NO_LOOP}; an agent's parallel answers follow `clustering`"
+    yield from _changed(spec, (), "workload.trajectory_clustering", why)
+
+
+def _of_remote_agents(spec: ScenarioSpec) -> Idle:
+    in_process = "options stops reset sandbox wall_timeout"
+    for name, policy in spec.policies.items():
+        if policy.agent == REMOTE:
+            yield from _changed(policy, ("policies", name), in_process, _ELSEWHERE)
+            yield from _changed(policy, ("policies", name), "horizon.time", _NO_HORIZON)
+            yield ("expect", name), "`simlab check` can't run a remote agent"
+    agents = {policy.agent for policy in spec.policies.values()}
+    if agents - {None} == {REMOTE}:
+        yield from _changed(spec.defaults, ("defaults",), in_process, _ELSEWHERE)
+        for name, tool in spec.tools.items():
+            yield from _changed(tool, ("tools", name), "replaces wraps raises", _ELSEWHERE)
+        for check, path in _checks(spec):
+            yield from _changed(check, path, "replaces wraps returns", _ELSEWHERE)
+    if agents == {REMOTE}:
+        yield from _changed(spec, (), "defaults.horizon.time", _NO_HORIZON)
+        yield from _changed(spec, (), "trials workload.tasks", _BY_CLIENTS)
 
 
 def _of_policy(policy: PolicySpec, plan: Plan, path: KeyPath) -> Idle:

@@ -59,7 +59,7 @@ LADDER = world(policy={"escalation": {"failed_check": "iterate"}})
         (PLAIN, "policies.p.compaction", True, "`context_window`"),
         (PLAIN, "policies.p.subagents", {"attempts": 2}, "`spawns`"),
         (PLAIN, "policies.p.interrupt", True, "`limits.time`"),
-        (agent_world("remote"), "models.m.rate_limits.concurrency", 1, "never queue"),
+        (agent_world("a:b"), "models.m.rate_limits.concurrency", 1, "never queues"),
     ],
 )
 def test_an_idle_setting_is_refused(data, key, value, reason):

@@ -37,10 +37,10 @@ def statuses_of(path, seed, requests):
         for _ in range(chance.randint(0, 3)):
             place = chance.choice(list(places(body)))
             body = replaced(body, place, chance.choice(chance.choice(choices)))
-        run = runs.named("0")
         request = HttpRequest("POST", "localhost", path, "", {}, json.dumps(body).encode())
         try:
-            exchange = run.endpoint.handle(request)
+            with runs.visit("0") as run:
+                exchange = run.endpoint.handle(request)
         except simlab.ScenarioError as error:
             if not str(error).startswith(NOT_SIMULATED):
                 raise
