@@ -2,18 +2,21 @@
 
     python benchmarks/features.py [FEATURE...]    (compiled, on an idle machine)
 
-Each case is a fresh process with one worker, so times include start-up.
+Each case is a fresh process with one worker, so times include start-up. For the server, see
+own_agent/served.py.
 """
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
+HERE = Path(__file__).resolve().parent
+EXAMPLES = HERE.parent / "examples"
 ROUTER = "def choose(seen):\n    return 'mid@low' if seen.step % 3 else 'mid@high'\n"
 PYTEST = "def test_guards(simlab_fuzz):\n    simlab_fuzz('double-send', 'guarded', examples={})\n"
 
@@ -54,6 +57,14 @@ def routed(scale):
     return run(tasks=5000 * scale, policies={"p": {"route": route}})
 
 
+def sdk_agent(steps):
+    """Each request carries the whole history, so ten times the steps is 100 times the bytes."""
+    shutil.copy(HERE / "own_agent" / "loops.py", ".")
+    own = {"models": {"m": {"accuracy": 1}}, "tools": {"read": {"result_tokens": 500}}}
+    classes = {"job": {"tool_calls": steps, "tools": ["read"]}}
+    return run(tasks=1, classes=classes, policies={"p": {"agent": "loops:solve"}}, **own)
+
+
 def log(rows):
     lines = (f"{n // 2},m{n % 2},{int(n // 2 % 7 < 4 + n % 2)},{1 + n % 11}" for n in range(rows))
     Path("log.csv").write_text("task,model,success,cost\n" + "\n".join(lines))
@@ -88,6 +99,7 @@ FEATURES = {
         *("simlab", "run", EXAMPLES / "refunds" / "refunds.yaml"),
         *("--tasks", 50 * x, "--workers", 1),
     ],
+    "an SDK agent, 50 steps": lambda x: sdk_agent(50 * x),
     "pytest, 200 fault schedules": in_pytest,
 }
 

@@ -15,6 +15,7 @@ from pathlib import Path
 from statistics import median
 
 import loops
+from processes import cpu_seconds
 
 import simlab
 from simlab.testing import simulate
@@ -26,11 +27,6 @@ SCENARIO = {
     "tools": {"read": {"result_tokens": 500, "idempotent": True}},
     "policies": {"p": {"agent": "loops:solve"}},
 }
-
-
-def cpu_seconds(process_id):
-    fields = Path(f"/proc/{process_id}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def cpu_seconds_with_workers():
