@@ -102,7 +102,10 @@ def play(
             raise RuntimeError(f"the worker for `{policy}` failed:\n{content}")
         where = "{}:{}.{}".format(policy, *runs[len(results)]) if runs else policy
         if kind == "died":
-            raise ScenarioError(f"the agent ended its process, with status {content}, at {where}")
+            raise ScenarioError(
+                f"the agent ended its process, with status {content}, or hung in compiled code,"
+                f" at {where}"
+            )
         lost_in_a_row = lost_in_a_row + 1 if len(results) <= done_before + 1 else 1
         if lost_in_a_row >= _MOST_LOST_IN_A_ROW:
             task, trial = runs[len(results) - 1]

@@ -40,6 +40,7 @@ class _Worker:
         self._replies = replies
         self._run: AgentRun | None = None
         self._tracing = False
+        self._limit_s: float | None = None  # While there is a job.
         self._is_set_up = False
         self._modules_seen = 0
         self._modified_at: dict[str, float | None] = {}
@@ -56,23 +57,18 @@ class _Worker:
             self.send("outdated", None)
             return
         catalog = _catalog(packed, policy)
-        agent = self._set_up(catalog)
-        self._tracing = tracing
+        scenario, agent = catalog.scenario, self._set_up(catalog)
+        self._tracing, self._limit_s = tracing, min(catalog.settings.wall_timeout, 1e6)
+        self._put_off_exit()
         for task, trial in runs:
-            self._run = run = AgentRun(
-                catalog,
-                open_world(
-                    catalog.scenario.plan(policy, task)
-                    if draw is None
-                    else catalog.scenario.probe_plan(policy, draw),
-                    task,
-                    trial,
-                    tracing,
-                ),
+            plan = (
+                scenario.plan(policy, task) if draw is None else scenario.probe_plan(policy, draw)
             )
+            self._run = run = AgentRun(catalog, open_world(plan, task, trial, tracing))
             played = run.play(agent)
             self._run = None
             self._deliver(played)
+        self._limit_s = None
         self._note_user_files()
         self.send("done", None)
 
@@ -114,20 +110,23 @@ class _Worker:
         since = time.monotonic()
         while True:
             time.sleep(_TICK_S)
-            run = self._run
+            self._put_off_exit()
+            run, limit_s = self._run, self._limit_s
             seen = run and (run, run.session.root.scene.commons.operations)
-            if run is None or seen != last_seen:
+            if run is None or limit_s is None or seen != last_seen:
                 last_seen, since = seen, time.monotonic()
-                faulthandler.cancel_dump_traceback_later()
-                continue
-            limit_s = min(run.session.catalog.settings.wall_timeout, 1e6)
-            # If compiled code keeps this thread from ever running again, that ends the process.
-            faulthandler.dump_traceback_later(limit_s + _GRACE_S, exit=True)
-            if time.monotonic() - since > limit_s:
+            elif time.monotonic() - since > limit_s:
                 frames = sys._current_frames()
                 del frames[threading.get_ident()]
                 stacks = (("A thread", stack_of(frame)) for frame in frames.values())
                 self._deliver(run.give_up(describe_stacks(stacks)))
+
+    def _put_off_exit(self) -> None:
+        """Compiled code can keep the watching thread from ever running. That ends the process."""
+        if (limit_s := self._limit_s) is None:
+            faulthandler.cancel_dump_traceback_later()
+        else:
+            faulthandler.dump_traceback_later(limit_s + _GRACE_S, exit=True)
 
     def send(self, kind: str, content: object) -> None:
         sys.stdout.flush()
