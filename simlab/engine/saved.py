@@ -59,10 +59,10 @@ def _own_files(folder: Path) -> list[str]:
     if not has_mark(manifest, _MARK):
         return []
     data = [name for name in _FILES if name.endswith(".json") or has_mark(manifest, f'"{name}"')]
-    return data + [name for name in _REPORTS if _is_own_report(folder / name)]
+    return data + [name for name in _REPORTS if is_own_report(folder / name)]
 
 
-def _is_own_report(path: Path) -> bool:
+def is_own_report(path: Path) -> bool:
     """Only with the mark at the very start: somebody's notes may quote a report further down."""
     try:
         with path.open("rb") as file:

@@ -206,6 +206,7 @@ def _model_views(call: ModelCall, plan: Plan) -> tuple[dict[str, Any], dict[str,
     truth = _troubles(call.trouble, call.struck)
     if call.says is Says.TOOL_CALL:
         seen |= {"tool": plan.tools[call.tool].name, "call": call.slot + 1}
+        seen["signature"] = call.signature  # Scripted calls with other arguments may share a slot.
         if call.reads_page:
             seen["follows_pointer"] = True
         elif plan.policy.tools[call.tool].permission.name == "DENY":

@@ -95,7 +95,7 @@ def _tool_requests(spans: list[Span]) -> dict[int, dict[str, str]]:
             asked[branch] = number, span.seen
         elif span.kind == "tool" and branch in asked and asked[branch][1].get("tool") == span.name:
             turn, seen = asked[branch]
-            identity = (branch, checks, span.name, seen["call"], "follows_pointer" in seen)
+            identity = (branch, checks, span.name, seen["signature"])
             arguments = {"call": distinct.setdefault(identity, len(distinct) + 1)}
             requests[number] = {
                 "gen_ai.tool.call.id": f"call_{turn}",

@@ -14,7 +14,7 @@ from simlab.engine.files import (
     text_writer,
     write_files,
 )
-from simlab.engine.saved import _is_own_report
+from simlab.engine.saved import is_own_report
 from simlab.scenario.errors import ScenarioError
 
 FORMAT_VERSION = 1
@@ -39,7 +39,7 @@ class Outputs:
         paths = summary, _, report = [self.folder / name for name in self._names]
         has_earlier = has_mark(summary, f'"{heading(self.study)["format"]}"')
         for path in filter(os.path.lexists, paths):
-            if not has_earlier or path.is_dir() or (path == report and not _is_own_report(path)):
+            if not has_earlier or path.is_dir() or (path == report and not is_own_report(path)):
                 raise ScenarioError(
                     f"{path} is not part of a simlab {self.study}; choose another folder"
                 )

@@ -116,3 +116,17 @@ def test_spans_export_as_valid_otlp(cli):
     cached = total("cache_read.input_tokens")
     bill = (total("input_tokens") - cached) * 4 + cached * 0.4 + total("output_tokens") * 20
     assert bill / 1e6 == pytest.approx(run.cost)
+
+
+def test_exported_calls_are_the_same_only_with_the_same_arguments():
+    script = [*({"tool": "t", "args": args} for args in "aba"), "right"]
+    tools = {"t": {"script": ["error", "ok", "ok"]}}
+    data = {"models": {"m": {"script": script}}, "tools": tools, "policies": {"p": {"route": "m"}}}
+    spans = simlab.replay(data).to_otlp()["resourceSpans"][0]["scopeSpans"][0]["spans"]
+    first, second, third = (
+        each["value"]
+        for span in spans
+        for each in span["attributes"]
+        if each["key"].endswith("arguments")
+    )
+    assert first == third != second

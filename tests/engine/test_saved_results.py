@@ -101,3 +101,15 @@ def test_a_failed_write_leaves_the_earlier_result(tmp_path, monkeypatch):
     with pytest.raises(simlab.ScenarioError, match="No space left"):
         simlab.run(world(), tasks=3).save(tmp_path)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_a_result_in_format_1_opens_and_repeats(tmp_path):
+    stored = Path(__file__).with_name("result-format-1")
+    scenario = json.loads((stored / "manifest.json").read_text())["scenario"]
+    result = simlab.run(scenario)
+    assert list(result.table()["cost"]) == pytest.approx(pl.read_csv(stored / "runs.csv")["cost"])
+    result.save(tmp_path)
+    diff = simlab.diff(stored, tmp_path)
+    assert (diff.is_paired, diff.settings, list(diff.policies)) == (True, {}, ["ladder"])
+    logged = simlab.report_log(stored / "attempts.csv").to_dict()["policies"]["ladder"]
+    assert logged["cost_per_run"]["value"] == pytest.approx(result["ladder"]["cost_per_run"].value)
