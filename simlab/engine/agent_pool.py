@@ -77,7 +77,7 @@ def play(
     tracing: bool,
     draw: int | None = None,
 ) -> list[Any]:
-    """For each task and trial, a packed row, or with `tracing` the fields of a trace."""
+    """For each task and trial, a packed row and its extras, or with `tracing` a trace's fields."""
     if scenario.spec.policies[policy].agent == REMOTE:
         raise ScenarioError(f"the policy `{policy}` is a remote agent; use `simlab serve`")
     set_up, packed = _set_up_of(scenario, policy), pickle.dumps(scenario)

@@ -15,7 +15,7 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, BinaryIO
 
-from simlab.drivers.batch import pack_row
+from simlab.drivers.batch import Rows
 from simlab.engine.trace import trace_fields
 from simlab.live.agent_run import AgentRun, Played
 from simlab.live.bindings import bind_all
@@ -97,10 +97,12 @@ class _Worker:
                 self._modified_at.setdefault(file, _modified(file))
 
     def _deliver(self, played: Played) -> None:
-        self.send(
-            "run",
-            trace_fields(played.world, played.detail) if self._tracing else pack_row(played.world),
-        )
+        if self._tracing:
+            self.send("run", trace_fields(played.world, played.detail))
+        else:
+            rows = Rows(1, played.world.plan.has_extras)
+            rows.put(0, played.world)
+            self.send("run", rows.joined()[:2])
         if not played.reusable:
             self.send("spent", None)
             os._exit(0)

@@ -55,7 +55,7 @@ class Batch:
         if scenario.is_agent(self.policy):
             runs = [divmod(run, scenario.trials) for run in numbers]
             rows = agent_pool.play(scenario, self.policy, runs, False, self.draw)
-            return b"".join(rows), b"", b"", b""
+            return b"".join(row for row, _ in rows), b"".join(more for _, more in rows), b"", b""
         if self.draw is None:
             plans = scenario.plans(self.policy)
         else:

@@ -168,7 +168,8 @@ def _plain_span(operation: Operation, plan: Plan) -> Span:
             truth["misleading"] = True
         kind = "person" if operation.tool.is_person else "tool"
         seen = {"tokens": operation.tokens}
-        if operation.tokens > (kept := plan.policy.tools[operation.tool.index].max_result_tokens):
+        kept = plan.policy.tools[operation.tool.index].max_result_tokens
+        if float(operation.tokens) > kept:
             seen["truncated_to"] = int(kept)
         return Span(kind, operation.tool.name, *timing, operation.status.name.lower(), seen, truth)
     if isinstance(operation, CheckRun):

@@ -79,7 +79,7 @@ def assumptions(analysis: Analysis) -> list[str]:
         for name, runs in analysis.runs.policies.items()
         if runs["real_tool_calls"].any()
     ]
-    return lines + _about_intervals(scenario) + _about_logs(scenario) + _sources(scenario)
+    return lines + _about_intervals(analysis) + _about_logs(scenario) + _sources(scenario)
 
 
 def _about_checks(analysis: Analysis) -> list[str]:
@@ -140,8 +140,10 @@ def _about_tasks(scenario: Scenario) -> list[str]:
     return []
 
 
-def _about_intervals(scenario: Scenario) -> list[str]:
-    lines = []
+def _about_intervals(analysis: Analysis) -> list[str]:
+    scenario, lines = analysis.scenario, []
+    if scenario.is_probed and not analysis.runs.probes:
+        return ["Intervals of served runs leave out unsure settings and a fit's uncertainty."]
     if scenario.unsure:
         ranges = "; ".join(f"{dotted(path)} {ends}" for path, ends in scenario.unsure.items())
         lines.append(f"Intervals include {DRAWS} draws of the unsure settings: {ranges}.")

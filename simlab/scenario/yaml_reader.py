@@ -3,6 +3,7 @@
 Keys are always text, and `off`, `no`, `1:30` and `010` stay as typed for the schema to read.
 """
 
+import json
 import re
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,8 @@ MAX_VALUES = 200_000
 
 _CONSTANTS = {"": None, "~": None, "null": None, "true": True, "false": False}
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,18})(\.\d{1,17})?", re.ASCII)
+# JSON escapes these in two halves, which YAML refuses.
+_JSON_EMOJI = re.compile(r"(?<!\\)\\ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}", re.IGNORECASE)
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
@@ -69,6 +72,8 @@ class _Reader:
 
     def read(self, text: str) -> Any:
         text = text.replace("\u00a0", " ")  # Pasted from a web page.
+        if text.startswith("{"):
+            text = _JSON_EMOJI.sub(lambda pair: json.loads(f'"{pair[0]}"'), text)
         try:
             self._refuse_deep_nesting(text)
             roots = [root for root in yaml.compose_all(text, _LOADER) if root.value != ""]

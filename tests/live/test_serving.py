@@ -161,3 +161,9 @@ def test_the_node_sdk_completes_a_tool_loop():
         )
     assert json.loads(printed)["success"] is True
     assert server.result()["served"].model_calls == 5
+
+
+def test_served_intervals_do_not_claim_to_cover_unsure_settings():
+    with simlab.serve(world({"accuracy": {"between": [0.2, 0.8]}}), speed=1000) as server:
+        client(server).responses.create(model="m", input="Hi")
+    assert "leave out unsure settings" in " ".join(server.results()["assumptions"])

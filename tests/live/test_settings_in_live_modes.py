@@ -242,7 +242,7 @@ def in_process(settings, tasks, notes):
     scenario = simlab.load(OWN, settings | {f"{P}.with": {"notes": notes}})
     rows = agent_pool.play(scenario, "p", [(task, 0) for task in range(tasks)], tracing=False)
     seen = [json.loads(line) for line in notes.read_text().splitlines()]
-    return figures(unpack(b"".join(rows)), seen)
+    return figures(unpack(*map(b"".join, zip(*rows, strict=True))), seen)
 
 
 def served(settings, tasks):
@@ -263,7 +263,9 @@ def test_a_setting_has_the_same_effect_in_both_modes(key, value, needs, tmp_path
     with_it = served(changed, tasks)
     assert with_it != served(needs, tasks)
     own = in_process(changed, tasks, tmp_path / "notes")
-    assert own == {name: with_it[name] for name in own}
+    if "arrived" in own:  # Only served runs share a clock.
+        with_it["arrived"] = own["arrived"]
+    assert own == with_it
 
 
 def refusal(mode, key, value):

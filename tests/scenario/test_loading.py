@@ -1,3 +1,4 @@
+import json
 import pickle
 
 import numpy as np
@@ -105,3 +106,8 @@ def test_any_value_anywhere_runs_or_is_a_scenario_error(key, value):
 def test_a_printed_setting_reads_back(value):
     read = parse_assignments([f"key={as_flow(value)}"])["key"]
     assert as_flow(read).replace('"', "") == as_flow(value).replace('"', "")
+
+
+def test_a_scenario_saved_as_json_keeps_its_emoji(tmp_path):
+    (tmp_path / "s.json").write_text(json.dumps(world() | {"description": "Refunds 💸💸"}))
+    assert simlab.load(tmp_path / "s.json").spec.description == "Refunds 💸💸"

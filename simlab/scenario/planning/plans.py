@@ -103,7 +103,9 @@ def _with_perfect_router(plan: Plan) -> Plan:
 def _refuse_for_agents(workload: Workload, path: KeyPath) -> None:
     if workload.arrivals is not None:
         raise SettingError(
-            path, "your own agent runs one task at a time, so `arrivals` can't apply"
+            path,
+            "`arrivals` can't apply: your own agent runs one task at a time, or if served, at its"
+            " own pace; set `workload.arrivals` to `off`",
         )
     for each in workload.classes:
         if each.spawns:
