@@ -1,10 +1,14 @@
 """What a span means: the GenAI attribute names, new and old, and those of common tracers."""
 
+from itertools import chain
+from typing import Any
+
 from simlab.logs.traces.failures import model_fault, reply_flaw, tool_fault
 from simlab.logs.traces.record import (
     ModelCall,
     Tokens,
     ToolCall,
+    decoded,
     digest,
     optional_amount,
     size_in_tokens,
@@ -22,6 +26,7 @@ _KINDS = {
     **dict.fromkeys(("execute_tool", "tool"), "tool"),
     **dict.fromkeys(("invoke_agent", "agent"), "agent"),
 }
+_TASK = ("simlab.task", "task.id", "task_id")
 _REQUESTED = ("gen_ai.request.model", "llm.model_name")
 _SERVED = "gen_ai.response.model"
 _TOOL = ("gen_ai.tool.name", "tool.name", "ai.toolCall.name")
@@ -30,7 +35,11 @@ _EFFORT = (
     "gen_ai.request.reasoning_effort",
     "llm.request.reasoning_effort",
 )
-_FINISH = ("gen_ai.response.finish_reasons", "gen_ai.completion.0.finish_reason")
+_FINISH = (
+    "gen_ai.response.finish_reasons",
+    "gen_ai.completion.0.finish_reason",
+    "llm.finish_reason",
+)
 _COST = ("simlab.cost_usd", "gen_ai.usage.cost", "operation.cost", "llm.cost.total")
 _ARGUMENTS = (
     "gen_ai.tool.call.arguments",
@@ -92,6 +101,13 @@ def kind_of(span: Span) -> str | None:
     return "model" if span.get(*_REQUESTED, _SERVED) and "embed" not in span.name.lower() else None
 
 
+def task_of(*spans: Span) -> str | None:
+    named = (span.text(name) for name in _TASK for span in spans)
+    # OpenLLMetry calls each node of a graph a task, and gives it an id of its own.
+    others = (span for span in spans if span.get("traceloop.span.kind") != "task")
+    return next(filter(None, chain(named, (span.text("gen_ai.task.id") for span in others))), None)
+
+
 def tool_name(span: Span) -> str:
     return span.text(*_TOOL, "traceloop.entity.name") or span.name.removeprefix("execute_tool ")
 
@@ -124,10 +140,28 @@ def model_call(span: Span) -> ModelCall:
         error=model_fault(*clues) if clues else None,
         flaw=reply_flaw(span.get("simlab.outcome"), span.get(*_FINISH)),
         retry_after=optional_amount(span.get("simlab.retry_after")),
-        effort=span.text(*_EFFORT),
+        effort=span.text(*_EFFORT) or _effort_among(span.get("llm.invocation_parameters")),
         served_by=span.text(_SERVED),
         cost=cost_of(span),
     )
+
+
+def _effort_among(parameters: Any) -> str | None:
+    """OpenInference logs a request's settings as one JSON text, in the provider's own terms."""
+    request = decoded(parameters)
+    if not isinstance(request, dict):
+        return None
+    groups = (request.get(name) for name in ("reasoning", "output_config"))
+    nested = (group.get("effort") for group in groups if isinstance(group, dict))
+    return next((str(each) for each in (request.get("reasoning_effort"), *nested) if each), None)
+
+
+def _bare(arguments: Any) -> Any:
+    """For LangChain, OpenLLMetry logs them beside the step and ids, which differ in a repeat."""
+    logged = decoded(arguments)
+    if isinstance(logged, dict) and {"input_str", "kwargs"} <= logged.keys():
+        return logged.get("inputs") or logged["input_str"]
+    return arguments
 
 
 def tool_call(span: Span) -> ToolCall:
@@ -139,7 +173,7 @@ def tool_call(span: Span) -> ToolCall:
         start=span.start,
         end=max(span.start, span.end),
         error=tool_fault(*clues) if clues else "empty" if is_empty else None,
-        arguments=digest(span.get(*_ARGUMENTS)),
+        arguments=digest(_bare(span.get(*_ARGUMENTS))),
         call_id=span.text("gen_ai.tool.call.id", "tool.id", "ai.toolCall.id"),
         result_tokens=size_in_tokens(span.get(*_RESULT)) if size is None else int(size),
     )

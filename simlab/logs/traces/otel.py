@@ -6,14 +6,13 @@ from itertools import pairwise
 from typing import Any
 
 from simlab.logs.traces import conventions
-from simlab.logs.traces.conventions import kind_of
+from simlab.logs.traces.conventions import kind_of, task_of
 from simlab.logs.traces.documents import Placed, reading
 from simlab.logs.traces.nesting import Scope
 from simlab.logs.traces.record import RecordedRun, Recording
 from simlab.logs.traces.spans import Span, spans_in
 
 KIND = "OpenTelemetry spans"
-_TASK = ("simlab.task", "task.id", "task_id", "gen_ai.task.id")
 _TRIAL = ("simlab.trial", "task.trial")
 _VERDICTS = {
     **dict.fromkeys(("true", "1", "1.0", "pass", "passed", "correct", "yes"), True),
@@ -49,7 +48,7 @@ def _tasks_in(roots: list[Span]) -> dict[str, list[Span]]:
     tasks: dict[str, list[Span]] = defaultdict(list)
     pending = list(roots)
     for span in pending:
-        if (task := span.text(*_TASK)) is not None:
+        if (task := task_of(span)) is not None:
             trial = span.text(*_TRIAL)
             tasks[f":{task}" + ("" if trial is None else f"#{trial}")].append(span)
         elif kind_of(span) == "model":  # The others are its sub-agents' tasks.
@@ -76,7 +75,7 @@ def _run(name: str, roots: list[Span]) -> RecordedRun:
         return next(found, None)
 
     run.id = name
-    run.task = first(*_TASK) or run.id
+    run.task = task_of(*spans) or run.id
     run.trial = first(*_TRIAL)
     run.task_class = first("simlab.class", "task.class")
     run.success = _verdict(first("task.success")) if first("task.success") else _evaluation(spans)

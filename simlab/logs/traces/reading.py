@@ -14,7 +14,7 @@ _HEAD_BYTES = 1_000_000
 _JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*[\[{]")
 _TELLING_KEY = re.compile(
     rb'"(resourceSpans|resource_spans|parentUuid|leafUuid)"\s*:|"batches"\s*:\s*\['
-    rb'|"eval"\s*:\s*\{|"context"\s*:\s*\{\s*"(trace|span)_id"'
+    rb'|"eval"\s*:\s*\{|"context"\s*:\s*\{[^{}]*"span_id"'
 )
 _MOST_BEFORE = 1000  # Metrics may come before spans, and summaries before a transcript.
 

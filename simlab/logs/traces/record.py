@@ -20,14 +20,18 @@ def optional_amount(value: Any) -> float | None:
     return None if value is None else amount(value)
 
 
+def decoded(logged: Any) -> Any:
+    """The same whether it was logged as data or as JSON text."""
+    if not isinstance(logged, str):
+        return logged
+    try:
+        return json.loads(logged)
+    except ValueError:
+        return logged.strip() or None
+
+
 def digest(arguments: Any) -> str | None:
-    """Equal for equal arguments, whether they were logged as data or as JSON text."""
-    if isinstance(arguments, str):
-        try:
-            arguments = json.loads(arguments)
-        except ValueError:
-            arguments = arguments.strip() or None
-    if arguments is None:
+    if (arguments := decoded(arguments)) is None:
         return None
     return hashlib.sha256(json.dumps(arguments, sort_keys=True).encode()).hexdigest()
 

@@ -59,7 +59,7 @@ def test_each_encoding_gives_the_same_row(file):
     in_base64 = plain | {"traceId": base64.b64encode(bytes.fromhex(TRACE)).decode()}
     console = {
         "name": "chat",
-        "context": {"trace_id": f"0x{TRACE}", "span_id": "0x01"},
+        "context": {"trace_state": "[]", "trace_id": f"0x{TRACE}", "span_id": "0x01"},
         "parent_id": None,
         "start_time": stamp(0),
         "end_time": stamp(2),
@@ -125,6 +125,51 @@ def test_a_batch_in_one_trace_is_split_by_task(file):
     write_lines(file, otlp(span(1, 0, 9, {}), *tasks, span(9, 0, 1, {}, trace="ab")))
     assert rows_of(file, "task", "input_tokens") == [("t2", 2), ("t3", 3)]
     assert read_trace_log(file).left_out.total() == 1
+
+
+def test_the_nodes_of_a_graph_traced_by_openllmetry_are_one_run(file):
+    """The model asks for a refund again, after a timeout."""
+
+    def refund(step):
+        logged = {"input_str": "{'id': 7}", "inputs": {"id": 7}, "metadata": {"step": step}}
+        return tool("refund", json.dumps(logged | {"kwargs": {"tool_call_id": f"call{step}"}}))
+
+    spans = [span(1, 0, 5, agent("LangGraph"))]
+    for n, call in enumerate([chat(9, 1), refund(1), chat(9, 1), refund(3), chat(9, 1)]):
+        node = {"traceloop.span.kind": "task", "gen_ai.task.id": f"node{n}"}
+        spans.append(span(10 + n, n, n + 1, node | {"gen_ai.operation.name": "execute_task"}, 1))
+        spans.append(span(20 + n, n, n + 1, call, 10 + n, "timed out" if n == 1 else None))
+    write_lines(file, otlp(*spans))
+    assert rows_of(file, "task", *USAGE, "tool_calls") == [(TRACE, 3, 27, 3, 2)]
+    assert list(simlab.import_trace(file).run.violations) == ["effect_at_most_once"]
+
+
+@pytest.mark.parametrize(
+    "effort",
+    [
+        {"reasoning_effort": "high"},
+        {"reasoning": {"effort": "high"}},
+        {"reasoning": None, "output_config": {"effort": "high"}},
+    ],
+)
+def test_openinference_names(file, effort):
+    call = {
+        "openinference.span.kind": "LLM",
+        "llm.model_name": "gpt-4o-mini",
+        "llm.invocation_parameters": json.dumps(effort),
+        "llm.token_count.prompt": 1000,
+        "llm.token_count.prompt_details.cache_read": 800,
+        "llm.token_count.completion": 50,
+    }
+    pay = {"openinference.span.kind": "TOOL", "tool.name": "pay", "input.value": "order 7"}
+    cut = call | {"llm.finish_reason": "length"}
+    in_turn(file, (1, cut), (1, call), (1, pay, "TimeoutError()"), (1, pay), (1, call))
+    cost = 3 * (200 * IN + 800 * CACHED + 50 * OUT)
+    assert rows_of(file, "effort", *USAGE, "tool_calls", "cost_usd") == [
+        ("high", 3, 3000, 150, 1, pytest.approx(cost))
+    ]
+    run = simlab.import_trace(file).run
+    assert (run.spans[0].outcome, list(run.violations)) == ("empty", ["effect_at_most_once"])
 
 
 @pytest.mark.parametrize("name", ["double-send", "flaky-check", "dead-quota"])
