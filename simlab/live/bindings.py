@@ -10,7 +10,7 @@ from typing import Any
 from simlab.live.catalog import Catalog
 from simlab.live.check_calls import answer_among, run_check
 from simlab.live.session import Session, Steps
-from simlab.live.tool_calls import try_tool
+from simlab.live.tool_calls import is_idempotency_key, try_tool
 from simlab.live.waiting import real_call, run_async, run_blocking
 from simlab.scenario.errors import ScenarioError, unknown
 from simlab.scenario.schema.own_code import BindingSpec
@@ -29,7 +29,7 @@ def bind_all(catalog: Catalog, current: Callable[[], Session | None]) -> None:
 def _tool(name: str) -> StandIn:
     def stand_in(session: Session, arguments: dict[str, Any], real: Original | None) -> Steps[Any]:
         timeout = arguments.get("timeout")
-        key = next((value for key, value in arguments.items() if "idempotency" in key), None)
+        key = next((value for key, value in arguments.items() if is_idempotency_key(key)), None)
         return try_tool(
             session,
             name,

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Callable
 from itertools import chain
 from typing import Any, cast
@@ -16,6 +17,11 @@ from simlab.scenario.unsure import stable_key
 from simlab.world.operations import Status, ToolTry
 
 _NO_RESULT = object()
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+>")  # In the default text of an object.
+
+
+def is_idempotency_key(parameter: object) -> bool:
+    return "idempotency" in str(parameter)
 
 
 def try_tool(
@@ -37,7 +43,7 @@ def try_tool(
     is_own = timeout_s is not None and turn.arguments.get("timeout") != timeout_s
     longest_s = float(timeout_s or 0) if is_own else math.inf
     key = (name, str(idempotency_key))
-    is_repeat = idempotency_key is not None and key in session.idempotency_keys
+    is_repeat = idempotency_key not in (None, "") and key in session.idempotency_keys
     tried = cast(
         ToolTry,
         session.start(turn.line, lambda world: world.try_tool(turn.call, longest_s, is_repeat)),
@@ -88,8 +94,14 @@ def _turn_for(session: Session, name: str, arguments: dict[str, Any]) -> Turn:
     session.root.ledger.tool_calls += 1
     own = session.own_turn()
     own.call.tool = session.catalog.tool_indexes[name]
-    own.call.signature = stable_key(name, texts.canonical(arguments))
+    own.call.signature = stable_key(name, _what_is_asked(arguments))
     return own
+
+
+def _what_is_asked(arguments: dict[str, Any]) -> str:
+    """A retry is the same call though it has a longer timeout, a fresh key or a new client."""
+    kept = (key for key in arguments if key != "timeout" and not is_idempotency_key(key))
+    return _ADDRESS.sub(">", texts.canonical({key: arguments[key] for key in kept}))
 
 
 def _outcome(session: Session, turn: Turn, tried: ToolTry, arguments: dict[str, Any]) -> Any:

@@ -300,3 +300,18 @@ def test_an_edit_to_the_agent_is_not_missed(tmp_path):
     for seconds in (1, 2):
         (tmp_path / "edited.py").write_text(f"import time\ndef solve(task): time.sleep({seconds})")
         assert simulate(scenario).seconds == seconds
+
+
+@pytest.mark.parametrize(
+    ("orders", "keys", "effects"),
+    [("aa", "kk", [1]), ("aa", "jk", [1, 2]), ("aa", ["", ""], [1, 2]), ("ab", "jk", [1, 1])],
+    ids=["one key", "a fresh key", "an empty key", "another order"],
+)
+def test_a_write_of_the_agents_own_is_known_by_what_it_asks(orders, keys, effects):
+    run = odd(
+        "pays_by_itself",
+        given={"orders": orders, "keys": keys},
+        tools={"pay": {"replaces": "odd_agents:Payments.pay"}},
+        faults=[{"kind": "tool_timeout", "calls": 1, "committed": True}],
+    )
+    assert [span.truth["took_effect"] for span in run.effects()] == effects

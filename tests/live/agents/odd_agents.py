@@ -208,3 +208,16 @@ async def with_verifier(task):
         if await run_tests(answer):
             return answer
     return None
+
+
+class Payments:
+    def pay(self, order, idempotency_key="", timeout=None):
+        raise NotImplementedError
+
+
+def pays_by_itself(task, orders, keys):
+    """With a new client and a longer timeout for each try."""
+    clients = [Payments() for _ in orders]
+    for number, (client, order, key) in enumerate(zip(clients, orders, keys, strict=True)):
+        with contextlib.suppress(TimeoutError):
+            client.pay(order, key, timeout=10 + number)
