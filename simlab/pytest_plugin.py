@@ -25,16 +25,18 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 
 @pytest.fixture
-def simlab_fuzz(pytestconfig: pytest.Config) -> Callable[..., Any]:
+def simlab_fuzz(request: pytest.FixtureRequest) -> Callable[..., Any]:
     """`simlab.testing.assert_holds`, with --simlab-examples and --simlab-seed winning."""
     from simlab.testing import assert_holds
 
-    given = {name: pytestconfig.getoption(f"simlab_{name}") for name in ("examples", "seed")}
+    given = {name: request.config.getoption(f"simlab_{name}") for name in ("examples", "seed")}
     forced = {name: value for name, value in given.items() if value is not None}
 
     def fuzz(*arguments: Any, **options: Any) -> Any:
         __tracebackhide__ = True
-        return assert_holds(*arguments, **options | forced)
+        report = assert_holds(*arguments, **options | forced)
+        request.node.add_report_section("call", "simlab", str(report))  # What it didn't exercise.
+        return report
 
     return fuzz
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,6 @@ from simlab.engine import replay_file
 from simlab.engine.search import find_first
 from simlab.engine.trace import Address, Trace, rebuild
 from simlab.report import otlp, timeline
-from simlab.scenario.document import as_flow
 from simlab.scenario.errors import ScenarioError
 from simlab.scenario.scenario import Scenario, Source, load
 
@@ -48,14 +47,15 @@ class Run(Trace):
 
     @property
     def replay_command(self) -> str:
-        command = self.scenario.command("replay", str(self.address))
+        command = timeline.replay_command(self.scenario, self.address)
         if command is not None:
             return command
-        faults = as_flow(self.scenario.to_dict().get("faults") or [])
-        return (
-            f"simlab.replay(scenario, {str(self.address)!r}, seed={self.scenario.seed}),"
-            f" with the faults {faults}"
-        )
+        scenario, policy = self.scenario, self.address.policy
+        settings = {"faults": scenario.to_dict().get("faults") or []}
+        horizon = scenario.spec.policies[policy].horizon
+        if "requests" in horizon.model_fields_set:  # A search sets it.
+            settings[f"policies.{policy}.horizon.requests"] = horizon.requests
+        return f"simlab.replay(scenario, {str(self.address)!r}, {settings}, seed={scenario.seed})"
 
 
 def run_at(scenario: Scenario, address: Address, saved: replay_file.SavedRun | None = None) -> Run:
@@ -94,4 +94,6 @@ def replay(
         return run_at(scenario, Address(address) if address in policies else Address.parse(address))
     if saved is None:
         return run_at(scenario, Address(policies[0]))
-    return run_at(scenario, saved.address, saved if scenario is saved.scenario else None)
+    at = replace(saved.address, policy=policy or saved.address.policy)
+    is_unchanged = scenario is saved.scenario and at == saved.address
+    return run_at(scenario, at, saved if is_unchanged else None)

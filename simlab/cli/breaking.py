@@ -53,6 +53,8 @@ def replay(
     from simlab.engine import files
     from simlab.scenario.overrides import parse_assignments
 
+    if now and otlp is None:
+        raise simlab.ScenarioError("--now dates the spans of --otlp; give that too")
     settings = parse_assignments(assignments or [])
     with progress_bar("runs"):
         run = simlab.replay(
@@ -93,6 +95,10 @@ def fuzz(
             "--invariant", metavar="MODULE:FUNCTION", help="One of your own. May be repeated."
         ),
     ] = None,
+    allowed: Annotated[
+        list[str] | None,
+        typer.Option("--allow", metavar="INVARIANT", help="Let this one break. May be repeated."),
+    ] = None,
     fail_fast: Annotated[bool, typer.Option("--fail-fast", help="Stop at one finding.")] = False,
     assignments: options.Assignments = None,
     out: Annotated[
@@ -118,13 +124,15 @@ def fuzz(
             seed=seed,
             kinds=kinds or None,
             invariants=own,
+            allow=allowed or (),
             fail_fast=fail_fast,
             on_progress=on_progress,
         )
     options.echo(report.to_dict() if as_json else str(report))
-    for finding in report.findings if out is not None else []:
-        name = re.sub(r"[^\w-]", "_", f"{finding.policy}-{finding.invariant}")
-        finding.run.save(Path(out or "", f"{name}.json"))
+    if out is not None:
+        for finding in report.findings:
+            name = re.sub(r"[^\w-]", "_", f"{finding.policy}-{finding.invariant}")
+            finding.run.save(out / f"{name}.json")
     if report.findings:
         raise typer.Exit(FAILED)
 

@@ -2,13 +2,14 @@
 
 import math
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property, partial
 from typing import Any
 
 import hypothesis
 from hypothesis import strategies as st
-from hypothesis.errors import NoSuchExample
+from hypothesis.errors import Flaky, NoSuchExample
 
 from simlab.engine.trace import Address
 from simlab.replaying import Run, run_at
@@ -20,11 +21,12 @@ from simlab.scenario.scenario import Scenario, Source, load
 from simlab.scenario.schema.expect import INVARIANTS
 from simlab.scenario.schema.values import one_or_many
 from simlab.testing import strategies
-from simlab.testing.single_runs import OwnInvariant, only_policy, violations
+from simlab.testing.single_runs import OwnInvariant, known_names, only_policy, violations
 
 DEFAULT_EXAMPLES = 1000
 MAX_EXAMPLES = 10_000_000
 _MOST_FAULTS = 6
+_TASKS_SCANNED = 20
 
 Case = tuple[list[Data], int]  # Faults, and a task.
 
@@ -67,6 +69,7 @@ class FuzzReport:
     """Tried on each policy, not counting those run while shrinking."""
     not_exercised: dict[str, list[str]]
     without_promises: list[str]
+    allowed: list[str] = field(default_factory=list)
 
     def __str__(self) -> str:
         lines = []
@@ -77,6 +80,8 @@ class FuzzReport:
             if self.not_exercised[policy]:
                 text += f" Never exercised: {', '.join(self.not_exercised[policy])}."
             lines.append(wrap(text, "", "  "))
+        if self.allowed:
+            lines.append(wrap(f"Allowed to break: {', '.join(self.allowed)}."))
         if self.without_promises:
             names = ", ".join(self.without_promises)
             lines.append(
@@ -90,6 +95,7 @@ class FuzzReport:
             "findings": findings,
             "examples": self.examples,
             "not_exercised": self.not_exercised,
+            "allowed": self.allowed,
         }
 
 
@@ -100,7 +106,7 @@ class _Search:
         self,
         scenario: Scenario,
         policies: list[str],
-        own: Sequence[OwnInvariant],
+        judge: Callable[[Run], dict[str, str]],
         on_example: Callable[[int], None],
     ) -> None:
         self.examples = 0
@@ -108,7 +114,7 @@ class _Search:
         self.findings: dict[tuple[str, str], Finding] = {}
         self._scenario = scenario
         self._policies = policies
-        self._own = own
+        self._judge = judge
         self._on_example = on_example
         self._horizons = {policy: _nearer_horizon(scenario, policy) for policy in policies}
         self._searched = scenario.narrowed(policies).with_settings(
@@ -133,6 +139,8 @@ class _Search:
             faults, task = hypothesis.find(cases, self._breaks, settings=settings, random=generator)
         except NoSuchExample:
             return False
+        except Flaky:
+            raise self._unrepeatable() from None
         # Hypothesis has a budget for shrinking, and may leave a fault that isn't needed.
         for position in reversed(range(len(faults))):
             fewer = faults[:position] + faults[position + 1 :]
@@ -140,10 +148,22 @@ class _Search:
         self._keep(faults, task)
         return True
 
-    def try_alone(self, fault: Data, task: int) -> None:
-        self._target = None
-        if self._breaks(([fault], task)):
+    def try_alone(self, fault: Data) -> None:
+        task = self._first_to_call.get(fault.get("tool", ""), 0)
+        for target in self._new_failures(([fault], task)):
+            self._target = target
             self._keep([] if self._breaks(([], task)) else [fault], task)
+
+    @cached_property
+    def _first_to_call(self) -> dict[str, int]:
+        """A task for each tool, since a fault on a tool that isn't called shows nothing."""
+        tasks: dict[str, int] = {}
+        for task in range(_TASKS_SCANNED):
+            run = run_at(self._scenario_for(([], task)), Address(self._policies[0], task))
+            tasks = {span.name: task for span in run.spans_of("tool")} | tasks
+            if tasks.keys() >= self._scenario.spec.tools.keys():
+                break
+        return tasks
 
     def _keep(self, faults: list[Data], task: int) -> None:
         assert self._target is not None
@@ -152,27 +172,42 @@ class _Search:
         run = run_at(scenario.with_settings(self._horizons[policy]), address)
         if self._horizons[policy] and run.stop_reason != "runaway":
             run = run_at(scenario, address)  # The same run, with a shorter replay command.
-        evidence = violations(run, self._own)[invariant]
-        self.findings[self._target] = Finding(invariant, evidence, faults, run)
+        if invariant not in (broken := self._judge(run)):
+            raise self._unrepeatable()
+        self.findings[self._target] = Finding(invariant, broken[invariant], faults, run)
+
+    def _unrepeatable(self) -> ScenarioError:
+        assert self._target is not None
+        policy, invariant = self._target
+        return ScenarioError(
+            f"{policy} broke {invariant} in one run, and not in the same run again. If your agent"
+            " keeps state between runs, clear that with the policy's `reset: module:function`"
+        )
 
     def _breaks(self, case: Case) -> bool:
+        """Anything new, until there is a target; from then on, only that."""
+        if self._target is None:
+            self._target = next(self._new_failures(case), None)
+            return self._target is not None
+        policy, invariant = self._target
+        return invariant in self._judge(run_at(self._scenario_for(case), Address(policy, case[1])))
+
+    def _new_failures(self, case: Case) -> Iterator[tuple[str, str]]:
+        self.examples += 1
+        self._on_example(self.examples)
+        scenario = self._scenario_for(case)
+        for policy in self._policies:
+            run = run_at(scenario, Address(policy, case[1]))
+            self.exercised[policy] |= run.exercised
+            for invariant in self._judge(run):
+                if (policy, invariant) not in self.findings:
+                    yield policy, invariant
+
+    def _scenario_for(self, case: Case) -> Scenario:
         faults, task = case
         base = self._searched
         base = base.narrowed(self._policies, task) if base.task_rows else base
-        scenario = base.with_settings({"faults": faults})
-        if self._target is not None:
-            policy, invariant = self._target
-            return invariant in violations(run_at(scenario, Address(policy, task)), self._own)
-        self.examples += 1
-        self._on_example(self.examples)
-        for policy in self._policies:
-            run = run_at(scenario, Address(policy, task))
-            self.exercised[policy] |= run.exercised
-            for invariant in violations(run, self._own):
-                if (policy, invariant) not in self.findings:
-                    self._target = (policy, invariant)
-                    return True
-        return False
+        return base.with_settings({"faults": faults})
 
 
 def _cases(scenario: Scenario, kinds: Sequence[str] | None) -> st.SearchStrategy[Case]:
@@ -201,12 +236,14 @@ def fuzz(
     seed: int | None = None,
     kinds: Sequence[str] | None = None,
     invariants: Sequence[OwnInvariant] = (),
+    allow: str | Sequence[str] = (),
     fail_fast: bool = False,
     on_progress: Callable[[int, int], None] = lambda done, total: None,
 ) -> FuzzReport:
     """Try `examples` fault schedules on one policy or on each, and shrink every kind of failure.
 
     Schedules mix the scenario's own faults with new ones of `kinds`. `seed` steers the search.
+    `allow` names built-in invariants that may break.
     """
     if not 1 <= examples <= MAX_EXAMPLES:
         raise ScenarioError(f"examples: expected 1 to {MAX_EXAMPLES:,}, not {examples}")
@@ -215,19 +252,21 @@ def fuzz(
     if loaded.shares_capacity:  # A search can't afford a whole replication for each example.
         loaded = loaded.with_settings({"workload.arrivals": "off"})
     cases = _cases(loaded, kinds)
-    search = _Search(loaded, policies, invariants, lambda done: on_progress(done, examples))
+    allowed = known_names("invariant", allow, INVARIANTS)
+    judge = partial(violations, own=invariants, allowed=allowed)
+    search = _Search(loaded, policies, judge, lambda done: on_progress(done, examples))
     generator = random.Random(loaded.seed if seed is None else seed)
     # The plainest explanations come first: each fault alone, on up to a third of the examples.
     alone = strategies.single_faults(loaded, kinds)
     for fault in sorted(generator.sample(alone, min(len(alone), examples // 3)), key=alone.index):
-        search.try_alone(fault, 0)
+        search.try_alone(fault)
         if fail_fast and search.findings:
             break
     while search.examples < examples and not (fail_fast and search.findings):
         if not search.find_one(cases, examples - search.examples, generator):
             break
     return FuzzReport(
-        findings=list(search.findings.values()),
+        findings=list(search.findings.values())[: 1 if fail_fast else None],
         examples=search.examples,
         not_exercised={
             name: [invariant for invariant in INVARIANTS if invariant not in exercised]
@@ -236,6 +275,7 @@ def fuzz(
         without_promises=[
             name for name in policies if not loaded.spec.policies[name].promises.model_fields_set
         ],
+        allowed=allowed,
     )
 
 

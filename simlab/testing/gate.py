@@ -21,6 +21,7 @@ from simlab.testing.expectations import (
 from simlab.testing.single_runs import only_policy
 
 EXIT_STATUS: dict[Status, int] = {"pass": 0, "fail": 1, "inconclusive": 3}
+_WORST_FIRST: list[Status] = ["fail", "inconclusive"]
 
 
 @dataclass(frozen=True)
@@ -31,13 +32,7 @@ class Gate:
     @property
     def status(self) -> Status:
         statuses = {outcome.status for outcome in self.outcomes}
-        return (
-            "fail"
-            if "fail" in statuses
-            else "inconclusive"
-            if "inconclusive" in statuses
-            else "pass"
-        )
+        return next((status for status in _WORST_FIRST if status in statuses), "pass")
 
     def enforce(self) -> None:
         """Raise AssertionError or InconclusiveError unless everything passed."""

@@ -1,13 +1,14 @@
 """One run under chosen faults, judged by the built-in invariants and the user's own."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from simlab.engine.trace import Address
 from simlab.replaying import Run, run_at
 from simlab.report.formats import bullets
-from simlab.scenario.errors import ScenarioError
+from simlab.scenario.errors import ScenarioError, unknown
 from simlab.scenario.scenario import Scenario, Source, load
+from simlab.scenario.schema.expect import INVARIANTS
 
 OwnInvariant = Callable[[Run], object]
 """Broken if it fails an `assert`, or returns False or a message."""
@@ -19,6 +20,14 @@ def only_policy(scenario: Scenario, policy: str | None) -> str:
     name = policy or scenario.policies[0]
     scenario.plan(name)
     return name
+
+
+def known_names(what: str, given: str | Iterable[str], known: Collection[str]) -> list[str]:
+    names = [given] if isinstance(given, str) else list(given)
+    for name in names:
+        if name not in known:
+            raise ScenarioError(unknown(what, name, known))
+    return names
 
 
 def simulate(
@@ -37,9 +46,9 @@ def simulate(
     return run_at(loaded, Address(only_policy(loaded, policy), int(task), int(trial)))
 
 
-def violations(run: Run, own: Iterable[OwnInvariant] = ()) -> dict[str, str]:
+def violations(run: Run, own: Iterable[OwnInvariant], allowed: Collection[str]) -> dict[str, str]:
     """Each broken invariant, with its evidence."""
-    found = dict(run.violations)
+    found = {name: why for name, why in run.violations.items() if name not in allowed}
     for invariant in own:
         try:
             outcome = invariant(run)
@@ -51,10 +60,13 @@ def violations(run: Run, own: Iterable[OwnInvariant] = ()) -> dict[str, str]:
     return found
 
 
-def assert_invariants(run: Run, *own: OwnInvariant) -> None:
-    """Fails with the timeline, the evidence, the usual fix and the replay command."""
+def assert_invariants(run: Run, *own: OwnInvariant, allow: str | Iterable[str] = ()) -> None:
+    """Fails with the timeline, the evidence, the usual fix and the replay command.
+
+    `allow` names built-in invariants that may break.
+    """
     __tracebackhide__ = True
-    found = violations(run, own)
+    found = violations(run, own, known_names("invariant", allow, INVARIANTS))
     if found:
         yours = [f"{name}: {why}" for name, why in found.items() if name not in run.violations]
         parts = [

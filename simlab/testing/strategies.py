@@ -7,11 +7,12 @@ from typing import Any
 from hypothesis import strategies as st
 
 from simlab.scenario.document import Data
-from simlab.scenario.errors import ScenarioError, unknown
+from simlab.scenario.errors import ScenarioError
 from simlab.scenario.planning.names import Names
 from simlab.scenario.planning.totals import KINDS_FOR_STEPS
 from simlab.scenario.scenario import Scenario, Source, load
 from simlab.scenario.schema.fault_kinds import KINDS, Site
+from simlab.testing.single_runs import known_names
 
 # Simplest first, since that is where shrinking heads. None leaves a setting at its default.
 _SETTINGS: dict[str, Sequence[Any]] = {
@@ -67,10 +68,10 @@ def _has_steps(scenario: Scenario) -> bool:
 def _kinds(kinds: Iterable[str] | None, scenario: Scenario) -> list[str]:
     """By default, all that can apply."""
     unfit = () if _has_steps(scenario) else KINDS_FOR_STEPS
-    chosen = [kind for kind in KINDS if kind not in unfit] if kinds is None else list(kinds)
-    for kind in chosen:
-        if kind not in KINDS:
-            raise ScenarioError(unknown("fault kind", kind, KINDS))
+    fitting = [kind for kind in KINDS if kind not in unfit]
+    chosen = known_names("fault kind", fitting if kinds is None else kinds, KINDS)
+    if not chosen:
+        raise ScenarioError("kinds: name at least one, or leave it out for all")
     return sorted(chosen, key=lambda kind: _PLAINEST_FIRST.index(KINDS[kind].site))
 
 

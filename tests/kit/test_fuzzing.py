@@ -99,6 +99,56 @@ def test_assert_invariants_explains_itself():
         testing.assert_invariants(run, lambda run: run.cost == 0)
 
 
+def test_an_allowed_invariant_may_break(cli):
+    fuzz = ("fuzz", "double-send", "--policy", "naive", "--kind", "tool_timeout", "--examples", 30)
+    assert cli(*fuzz).status == 1
+    printed = cli(*fuzz, "--allow", "effect_at_most_once")
+    assert (printed.status, "Allowed to break: effect_at_most_once" in printed.out) == (0, True)
+    assert "did you mean `terminates`" in cli(*fuzz, "--allow", "terminate").err
+    run = simlab.replay("double-send", first="effect_at_most_once", policy="naive")
+    testing.assert_invariants(run, allow="effect_at_most_once")
+
+
+def test_each_policy_gets_the_plainest_fault_on_a_task_that_calls_the_tool():
+    data = world(tools=WRITE | {"read": {"idempotent": True}})
+    data["workload"] = {
+        "classes": {name: {"tool_calls": 1, "tools": name} for name in ("read", "write")},
+        "task_list": [{"class": "read"}] * 3 + [{"class": "write"}],
+    }
+    data["policies"]["twin"] = data["policies"]["p"]
+    report = testing.fuzz(data, kinds="tool_timeout", examples=24)
+    lost_reply = {"kind": "tool_timeout", "tool": "write", "calls": [1], "committed": True}
+    found = [each for each in report.findings if each.invariant == "effect_at_most_once"]
+    assert [(str(each.run.address), each.faults) for each in found] == [
+        ("p:3", [lost_reply]),
+        ("twin:3", [lost_reply]),
+    ]
+    assert eval(found[0].run.replay_command, {"simlab": simlab, "scenario": data}) == found[0].run
+
+
+@pytest.mark.parametrize("examples", [2, 30], ids=["at random", "alone"])
+def test_a_failure_that_does_not_come_again_is_explained(examples):
+    verdicts = iter([False])
+    with pytest.raises(simlab.ScenarioError, match=r"not in the same run again.*`reset"):
+        testing.fuzz(
+            "double-send", "guarded", examples=examples, invariants=[lambda _: next(verdicts, True)]
+        )
+
+
+def test_the_replay_command_of_a_policy_that_looks_like_an_option(cli):
+    Path("s.yaml").write_text("include: support-agent\npolicies: {-x: {}}")
+    command = testing.simulate("s.yaml", seed=3).replay_command
+    assert "run -x:0" in cli(*shlex.split(command)[1:]).out
+
+
+def test_options_that_cannot_apply_are_refused(cli):
+    with pytest.raises(simlab.ScenarioError, match="at least one"):
+        testing.fuzz("double-send", kinds=[])
+    assert "--otlp" in cli("replay", "double-send", "--now").err
+    assert cli("replay", "double-send", "naive", "--save", "run.json").status == 0
+    assert "unknown policy" in cli("replay", "run.json", "--policy", "guarded").err
+
+
 GUARDED = simlab.load("double-send")
 
 
