@@ -14,13 +14,16 @@ SMALLER = {name: ["--tasks", 30] for name in ("run", "sweep", "sensitivity", "pl
     "fuzz": ["--examples", 40]
 }
 
+# A block that opens with a file's name is written to that file, for its page's commands.
+FILE = re.compile(r"```\w+\n# ([\w.-]+\.\w+)\n(.*?)```", re.S)
+
 
 def blocks(language):
     return [
         pytest.param(block, id=f"{page.stem}-{number}")
         for page in PAGES
         for number, block in enumerate(
-            re.findall(rf"```{language}\n(.*?)```", page.read_text("utf-8"), re.S)
+            re.findall(rf"```{language}\n(.*?)```", FILE.sub("", page.read_text("utf-8")), re.S)
         )
     ]
 
@@ -74,6 +77,8 @@ def commands(page):
 @pytest.mark.parametrize("page", [p for p in PAGES if any(commands(p))], ids=lambda page: page.stem)
 def test_commands_in_the_docs_run(page, cli, tmp_path, monkeypatch):
     shutil.copytree(ROOT / "examples", tmp_path / "examples")
+    for name, text in FILE.findall(page.read_text("utf-8")):
+        (tmp_path / name).write_text(text)
     for folder, arguments, status in commands(page):
         monkeypatch.chdir(tmp_path / folder)
         printed = cli(*arguments, *SMALLER.get(arguments[0], []))

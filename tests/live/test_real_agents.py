@@ -100,6 +100,15 @@ def test_fuzz_finds_the_three_bugs_of_the_example_and_passes_the_mended_one(cli)
     assert cli("replay", "found/buggy-effect_at_most_once.json").status == 0
 
 
+def test_the_langgraph_example_passes_its_own_test(pytester):
+    folder = EXAMPLE.parents[1] / "langgraph"
+    result = pytester.runpytest_subprocess(
+        folder, "--simlab-examples=60", "-rP", "-p", "no:cacheprovider"
+    )
+    result.assert_outcomes(passed=1)
+    result.stdout.fnmatch_lines(["mine: 60 examples, no invariant broken. Never exercised*"])
+
+
 def test_the_heavy_thinking_example_deliberates_as_the_reference_loop_does():
     skill = {"picks_right": 1, "derives": 0, "spoils": 0}
     settings = {
