@@ -8,7 +8,7 @@ from simlab.plan.plan import Plan
 from simlab.world.operations import Stop
 from simlab.world.world import World, open_world
 
-# Names and type codes, which `struct` and NumPy read alike, in the order of `pack_row`.
+# Names and type codes, which `struct` and NumPy read alike, in the order of `_pack_row`.
 COLUMNS: Final = [
     ("task", "i"),
     ("trial", "i"),
@@ -59,7 +59,7 @@ _pack_tallies: Final = struct.Struct("=" + "".join(code for _, code in EXTRA_COL
 _pack: Final = struct.Struct("=" + "".join(code for _, code in COLUMNS)).pack
 
 
-def pack_row(world: World) -> bytes:
+def _pack_row(world: World) -> bytes:
     ledger = world.ledger
     return _pack(
         world.scene.task.number,
@@ -131,7 +131,7 @@ class Rows:
         self.spawns = [b""] * count if has_extras else []
 
     def put(self, position: int, world: World) -> None:
-        self.runs[position] = pack_row(world)
+        self.runs[position] = _pack_row(world)
         self.attempts[position] = world.scene.commons.attempt_rows
         if self.extras:
             self.extras[position] = _pack_extras(world)

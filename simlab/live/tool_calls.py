@@ -1,11 +1,14 @@
 """A try of a fake tool by the user's agent. The caller does the waiting."""
 
+import inspect
 import json
 import math
 import re
 from collections.abc import Callable
+from decimal import Decimal
 from itertools import chain
 from typing import Any, cast
+from uuid import UUID
 
 from simlab.live import texts
 from simlab.live.fixtures import resolve
@@ -17,6 +20,7 @@ from simlab.scenario.unsure import stable_key
 from simlab.world.operations import Status, ToolTry
 
 _NO_RESULT = object()
+_PLAIN = (str, int, float, Decimal, UUID)
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+>")  # In the default text of an object.
 
 
@@ -101,7 +105,26 @@ def _turn_for(session: Session, name: str, arguments: dict[str, Any]) -> Turn:
 def _what_is_asked(arguments: dict[str, Any]) -> str:
     """A retry is the same call though it has a longer timeout, a fresh key or a new client."""
     kept = (key for key in arguments if key != "timeout" and not is_idempotency_key(key))
-    return _ADDRESS.sub(">", texts.canonical({key: arguments[key] for key in kept}))
+    return _ADDRESS.sub(">", texts.canonical({key: _described(arguments[key]) for key in kept}))
+
+
+def _described(value: Any) -> Any:
+    """An object with no text of its own is known by its plain fields, as two orders must be."""
+    if isinstance(value, list | tuple):
+        return [_described(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _described(item) for key, item in value.items()}
+    if not _ADDRESS.search(repr(value)):
+        return value
+    names = [name for name in dir(value) if not name.startswith("__")]
+    fields = {name: _stored(value, name) for name in names}
+    return [repr(value), {name: each for name, each in fields.items() if isinstance(each, _PLAIN)}]
+
+
+def _stored(value: object, name: str) -> object:
+    """Without running any property."""
+    found = inspect.getattr_static(value, name, None)
+    return getattr(value, name, None) if inspect.ismemberdescriptor(found) else found
 
 
 def _outcome(session: Session, turn: Turn, tried: ToolTry, arguments: dict[str, Any]) -> Any:

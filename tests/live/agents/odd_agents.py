@@ -210,14 +210,19 @@ async def with_verifier(task):
     return None
 
 
+class Order:
+    def __init__(self, name):
+        self.name = name
+
+
 class Payments:
     def pay(self, order, idempotency_key="", timeout=None):
         raise NotImplementedError
 
 
 def pays_by_itself(task, orders, keys):
-    """With a new client and a longer timeout for each try."""
+    """With a new client, a new order object and a longer timeout for each try."""
     clients = [Payments() for _ in orders]
     for number, (client, order, key) in enumerate(zip(clients, orders, keys, strict=True)):
         with contextlib.suppress(TimeoutError):
-            client.pay(order, key, timeout=10 + number)
+            client.pay(Order(order), key, timeout=10 + number)
