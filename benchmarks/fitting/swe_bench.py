@@ -124,6 +124,29 @@ def routed_logs(rows, pairs, generator):
     )
 
 
+def cascade_logs(rows, pairs):
+    """What a team that already runs the cascade has: the strong model met only the failures."""
+    found = []
+    for seed, (cheap, strong) in enumerate(pairs):
+        known = only(rows, [cheap, strong]).filter(pl.col("cost_usd") > 0).drop_nulls()
+        known = known.filter(pl.len().over("task") == 2).sort(pl.col("model") == strong)
+        log = known.filter((pl.col("model") == cheap) | (pl.first("resolved").over("task") == 0))
+        policies = {"strong": {"route": strong}, "cascade": ladder(cheap, strong)}
+        result = simulate(log, policies, exact=False, tasks=5000, seed=seed)
+        success, cost = only(known, [strong]).select(pl.mean("resolved", "cost_usd")).row(0)
+        true = {"strong": cost / success, "cascade": true_cascade(known, cheap, strong)[1]}
+        pair = result.comparison("strong", "cascade")
+        change, ratio = pair.cost_per_success_change, true[pair.policy] / true[pair.against]
+        guess = figures(result, "cascade")[1] / figures(result, "strong")[1]
+        is_held = change.low <= ratio - 1 <= change.high
+        found.append([is_held, 1 - guess, 1 - true["cascade"] / true["strong"]])
+    held, guessed, saved = np.mean(found, axis=0)
+    print(
+        f"  Thinned to a cascade's log: the saving per success comes out at {guessed:.0%} where it"
+        f" is {saved:.0%}, and {held * len(pairs):.0f} of {len(pairs)} intervals hold it."
+    )
+
+
 def held_out_errors(rows, seed):
     """Each half takes both parts, so that a split's own luck doesn't pass for a bias."""
     known, unseen = halves(rows, seed // 2)[:: -1 if seed % 2 else 1]
@@ -160,3 +183,4 @@ def main(folder, splits):
     alone = [cascade_errors(only(rows, p), rows, [p], seed)[0] for seed, p in enumerate(pairs)]
     show("Cascades, on all tasks, two models in the log", alone)
     routed_logs(rows, generator.sample(pairs, min(splits, len(pairs))), generator)
+    cascade_logs(rows, random.Random(2).sample(pairs, min(splits, len(pairs))))

@@ -18,6 +18,7 @@ _TIE_PRIOR = (0.3, 0.35)
 _USUAL_SIGMA = 0.7
 _MISFIT = 0.3  # How far real costs stray from a lognormal, as a share of the variance.
 _UNMET_FACTOR = 3.0  # Tasks that a route never met may take so many times more, or less.
+_SELECTION_DOUBT = 0.3  # As a share of the spread. Chosen on cascades of SWE-bench's records.
 _MOST_SLOPE = 2.3
 
 
@@ -73,19 +74,22 @@ class AmountFit:
         stretch = min(2.0, 1 + self._offset / average)
         sigma = np.minimum(np.sqrt(variance) * stretch, MAX_SIGMA)
         slope = np.clip(shape.slope * stretch, -_MOST_SLOPE, _MOST_SLOPE).clip(-sigma, sigma)
-        values = []
+        values, selection = [], _SELECTION_DOUBT * sigma[0]
         for at, unknown in enumerate(coverage.unknown):
-            doubt = math.hypot(slope[0], shape.slope_error) / 2 if is_indirect[at] else 0.0
-            # A few values understate their own spread.
-            doubt = math.hypot(doubt, sigma[0] * min(1.0, 2 / max(sizes[at], 1)))
+            doubt = sigma[0] * min(1.0, 2 / max(sizes[at], 1))  # A few understate their spread.
             mean = amount_value(means[:, at], sizes[at], self._jackknife, doubt)
+            if is_indirect[at]:
+                mean = self._with_selection(mean, -selection)
             values.append(_bounded(Value(average), 1.0) if math.isnan(mean.value) else mean)
             values[-1] = _bounded(values[-1], unknown)
         tied = shape.size if shape.is_tied else 0
+        per_difficulty = amount_value(np.exp(slope), tied, self._jackknife, shape.slope_error)
+        if share := sizes[is_indirect].sum() / max(sizes.sum(), 1):
+            per_difficulty = self._with_selection(per_difficulty, share * selection)
         return Amount(
             values,
             amount_value(sigma, shape.size, self._jackknife, 1 / max(shape.size, 2)),
-            amount_value(np.exp(slope), tied, self._jackknife, shape.slope_error),
+            per_difficulty,
             self._on_retry(coverage.later, np.where(is_indirect, np.nan, means), growth),
         )
 
@@ -102,6 +106,17 @@ class AmountFit:
             for each in (products, counts * (counts - 1))
         )
         return rate_value(ratio(sums, pairs), size, self._jackknife)
+
+    def _with_selection(self, value: Value, error: float) -> Value:
+        """For a route that only met failed tasks, which may be harder than they are taken to be.
+
+        Then the correlation is higher, the slope steeper and the mean lower, all at once: what the
+        route spent on those tasks is known.
+        """
+        of_correlation = self._outcomes.latent.task(0).deviations
+        deviations = of_correlation * error / np.linalg.norm(of_correlation)
+        deviations[: len(value.deviations)] += value.deviations
+        return replace(value, deviations=deviations)
 
     def _shape(self, rows: Indices) -> _Shape:
         """A regression of the logarithm on the difficulty that the task's outcomes point to."""

@@ -55,7 +55,8 @@ def _of_assignment(profile: Profile) -> Iterator[str]:
     if late := [each.route for each, coverage in covered if coverage.after_failures.any()]:
         yield (
             f"{_listed(late)} only met tasks that had already failed, so their figures on all"
-            " tasks rest on the correlation. Give them some first attempts."
+            " tasks rest on the correlation, and may flatter a cascade: go by the intervals. Give"
+            " them some first attempts."
         )
 
 

@@ -61,8 +61,7 @@ def _mean(profile: Profile, estimate: RouteEstimate, total: str) -> float | None
         _mean(profile, estimate, f"{name}_tokens") or 0.0
         for name in ("input", "cached", "reasoning", "output")
     )
-    given = dict.fromkeys(_RATES, rates["input"]) | rates
-    price = Rates(above=0, **{key: given[key] / 1e6 for key in _RATES})
+    price = Rates(0, *(rates[key if key in rates else "input"] / 1e6 for key in _RATES))
     return price.input_cost(round(read), round(cached), 0) + (reasoning + output) * price.output
 
 

@@ -1,6 +1,7 @@
 """Logs in which the plain averages mislead, and the uncertainty of small ones."""
 
 import math
+from statistics import correlation
 
 import polars as pl
 import pytest
@@ -55,6 +56,16 @@ def test_a_model_seen_only_after_failures_is_not_taken_for_a_weak_one(is_numbere
     assert alone.value == pytest.approx(ACCURACY["strong"], abs=0.05)
     assert cascade.value == pytest.approx(log["success"].sum() / 5000, abs=0.025)
     assert cascade.high - cascade.low < (alone.high - alone.low) / 2
+
+
+def test_a_cascades_own_log_leaves_the_strong_models_cost_in_doubt():
+    tries = every_try(2000).with_columns(pl.col("cost_usd") * (0.2 * pl.col("hardness")).exp())
+    cost = fitted(until_success(tries)).profile.settings["models"]["strong"]["attempt"]["cost"]
+    mean, slope = cost["mean"], cost["per_difficulty"]
+    miss = math.log(mean.value / tries.filter(model="strong")["cost_usd"].mean())
+    assert abs(miss) < 2 * math.hypot(*mean.deviations)
+    # What it spent on the failed tasks is known, so a lower mean goes with a steeper slope.
+    assert correlation(mean.deviations, slope.deviations) < -0.9
 
 
 def test_more_runs_dont_make_a_small_log_precise():
