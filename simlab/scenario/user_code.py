@@ -1,7 +1,7 @@
 """Functions that a scenario names as `module:function`."""
 
 import importlib
-import os
+import pkgutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -11,31 +11,35 @@ from typing import Any
 from simlab.scenario.errors import KeyPath, SettingError
 from simlab.scenario.unsure import stable_key
 
-_added_to_path: list[str] = []
+_added_to_path: list[Path] = []
 
 
 def _open_for_imports(folder: Path) -> None:
     """One scenario's folder at a time, so that two `settings.py` are never confused."""
     if str(folder) in sys.path:
         return
-    if _added_to_path:
-        earlier = _added_to_path.pop()
-        sys.path[:] = [entry for entry in sys.path if entry != earlier]
-        for name, module in list(sys.modules.items()):
-            top = os.path.join(earlier, name.partition(".")[0])
-            if str(getattr(module, "__file__", "")).startswith((f"{top}.py", top + os.sep)):
-                del sys.modules[name]
-    _added_to_path.append(str(folder))
+    sys.path[:] = [entry for entry in sys.path if Path(entry) not in _added_to_path]
     sys.path.append(str(folder))  # Last, so that it hides no installed module.
+    for own in pkgutil.iter_modules([str(folder)]):
+        if _came_from_another_scenario(own.name, folder):
+            for name in [name for name in sys.modules if name.partition(".")[0] == own.name]:
+                del sys.modules[name]
+    _added_to_path.append(folder)
+
+
+def _came_from_another_scenario(name: str, folder: Path) -> bool:
+    file = Path(getattr(sys.modules.get(name), "__file__", None) or "")
+    home = file.parent.parent if file.name == "__init__.py" else file.parent
+    return home != folder and home in _added_to_path
 
 
 def _module(name: str, folders: list[Path]) -> ModuleType:
     relative = f"{name.replace('.', '/')}.py"
-    folder = next((each for each in folders if (each / relative).is_file()), folders[0]).resolve()
+    folder = next((each.resolve() for each in folders if (each / relative).is_file()), None)
+    if folder is None:
+        return importlib.import_module(name)
     _open_for_imports(folder)
     file = folder / relative
-    if not file.is_file():
-        return importlib.import_module(name)
     # Named by its place and content, so that two scenarios' `faults.py` are never confused.
     unique_name = f"_simlab_user_{stable_key(str(file), file.read_bytes()):x}"
     if unique_name not in sys.modules:
