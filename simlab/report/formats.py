@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 WIDTH = 100
 _NARROWEST_TEXT = 14
 _MOST_LISTED = 5
+BOUNDLESS = 1000.0  # A bound so many times its value is only an artefact of a tiny sample.
 UNDEFINED = "n/a"
 NOT_MEASURED = "not measured"
 
@@ -145,7 +146,7 @@ def table(header: list[str], rows: list[list[str]], text_columns: int = 1) -> st
 def with_interval(estimate: "Estimate", show: Callable[..., str]) -> str:
     if estimate.value is None:
         return show(None)
-    if estimate.high is None:
+    if estimate.high is None or estimate.high > BOUNDLESS * max(estimate.value, 1.0):
         return f"{show(estimate.value)} (unbounded)"
     return f"{show(estimate.value)} ({show(estimate.low, '')}-{show(estimate.high, '')})"
 

@@ -1,13 +1,12 @@
 """The verdict in plain words."""
 
-import math
 from collections.abc import Mapping
 from typing import Protocol
 
 from simlab.analysis.analysis import Analysis
 from simlab.analysis.compare import Comparison
 from simlab.analysis.intervals import Estimate
-from simlab.report.formats import a_few, percent, plural, usd
+from simlab.report.formats import BOUNDLESS, a_few, percent, plural, usd
 
 _ALL_PAIRS_UP_TO = 6
 _MOST_SENTENCES = 8
@@ -38,9 +37,10 @@ def verdict(analysis: Analysis) -> list[str]:
         return [alone(analysis, volume)]
     cheapest = pairs[0].policy
     told = worth_telling(pairs, cheapest)
-    # The first policy is usually today's, so whatever beats it outright is news.
+    # The first policy is usually today's, so whatever beats it, or yet may, is news.
     first = next(iter(analysis.policies))
-    gains = [p for p in pairs if p.against == first and p.verdict == "better" and p not in told]
+    others = [pair for pair in pairs if pair.against == first and pair not in told]
+    gains = [pair for news in ("better", "inconclusive") for pair in others if pair.verdict == news]
     sentences = (sentence(pair, analysis, volume) for pair in told + gains[:_MOST_GAINS])
     return [conclusion(analysis, cheapest), *sentences]
 
@@ -90,12 +90,12 @@ def conclusion(analysis: Standings, cheapest: str) -> str:
 
 
 def _hundredths(share: float, decimals: int) -> str:
-    return "unbounded" if math.isinf(share) else f"{share * 100:z.{decimals}f}"
+    return "unbounded" if abs(share) > BOUNDLESS else f"{share * 100:z.{decimals}f}"
 
 
 def _range(estimate: Estimate) -> str:
     return " to ".join(
-        "unbounded" if math.isinf(end) else f"{end * 100:+.0f}" for end in estimate.bounds
+        "unbounded" if abs(end) > BOUNDLESS else f"{end * 100:+.0f}" for end in estimate.bounds
     )
 
 
