@@ -57,8 +57,17 @@ def test_python_in_the_docs_runs(block, request, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_links_lead_somewhere(page):
-    for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8")):
-        assert (page.parent / target).exists(), target
+    for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings], anchor
+
+
+def test_the_readme_shows_real_output(cli):
+    shown = re.search(r"```text\n(.*?)  \.\.\.\n", PAGES[0].read_text("utf-8"), re.S)[1]
+    assert shown in cli("run", "which-effort").out
 
 
 def commands(page):
