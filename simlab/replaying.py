@@ -50,12 +50,7 @@ class Run(Trace):
         command = timeline.replay_command(self.scenario, self.address)
         if command is not None:
             return command
-        scenario, policy = self.scenario, self.address.policy
-        settings = {"faults": scenario.to_dict().get("faults") or []}
-        horizon = scenario.spec.policies[policy].horizon
-        if "requests" in horizon.model_fields_set:  # A search sets it.
-            settings[f"policies.{policy}.horizon.requests"] = horizon.requests
-        return f"simlab.replay(scenario, {str(self.address)!r}, {settings}, seed={scenario.seed})"
+        return f"simlab.replay(scenario, {str(self.address)!r}, {self.scenario.changes})"
 
 
 def run_at(scenario: Scenario, address: Address, saved: replay_file.SavedRun | None = None) -> Run:

@@ -81,6 +81,11 @@ class Scenario:
         """Whether intervals include the spread between parameter draws."""
         return bool(self.unsure or self.fit_errors.errors)
 
+    @property
+    def changes(self) -> dict[str, Any]:
+        """The settings made since it was read."""
+        return dict(self._document.changes)
+
     def is_agent(self, policy: str) -> bool:
         return policy in self.spec.policies and self.spec.policies[policy].agent is not None
 

@@ -30,7 +30,7 @@ def audit_totals(scene: Scene, stop: Stop, metered_cost: float | None) -> None:
     if stop is Stop.RUNAWAY:
         record.violate(
             Invariant.TERMINATES,
-            f"still going after {ledger.model_calls:,} requests and {scene.now:g} s",
+            f"still going after {scene.now:g} s, at request {ledger.model_calls:,}",
         )
     elif metered_cost is not None:
         bill = ledger.model_cost

@@ -126,6 +126,13 @@ def test_each_policy_gets_the_plainest_fault_on_a_task_that_calls_the_tool():
     assert eval(found[0].run.replay_command, {"simlab": simlab, "scenario": data}) == found[0].run
 
 
+def test_the_python_replay_line_has_every_setting():
+    data = world({"accuracy": 0.5})
+    run = testing.simulate(data, settings={"models.m.output_tokens": 7}, task=4, seed=9)
+    again = eval(run.replay_command, {"simlab": simlab, "scenario": data})
+    assert again.to_dict() == run.to_dict() != testing.simulate(data, task=4, seed=9).to_dict()
+
+
 @pytest.mark.parametrize("examples", [2, 30], ids=["at random", "alone"])
 def test_a_failure_that_does_not_come_again_is_explained(examples):
     verdicts = iter([False])
