@@ -13,7 +13,7 @@ import uvicorn
 
 from simlab.analysis.analysis import analyse
 from simlab.analysis.compare import DEFAULT_MARGIN
-from simlab.engine.batches import Runs, unpack
+from simlab.engine.batches import Runs, Served, unpack
 from simlab.live.asgi import Application
 from simlab.live.catalog import Catalog
 from simlab.live.remote_runs import RemoteRuns
@@ -81,7 +81,8 @@ class Server:
             return None
         rows = unpack(*map(b"".join, zip(*kept, strict=True)))
         scenario = self._scenario.with_settings({"workload.tasks": len(kept), "trials": 1})
-        runs = Runs({self._policy: rows})
+        served = Served.of(rows, self._runs.are_one_replication(rows))
+        runs = Runs({self._policy: rows}, served=served)
         return Result(scenario, runs, DEFAULT_MARGIN, *analyse(scenario, runs, DEFAULT_MARGIN), {})
 
     def _results(self, finish: bool) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
+Whole = NDArray[np.int64]
 Bounds = tuple[float, float]
 
 ALPHA = 0.05
@@ -104,6 +105,19 @@ def quantile_bounds(by_unit: Floats, share: float, alpha: float) -> tuple[float,
     if share**by_unit.size > alpha and lowest < highest:
         highest = math.inf  # Even the slowest of so few runs is often below the true quantile.
     return value, (min(value, float(lowest)), max(value, float(highest)))
+
+
+def uneven_quantile_bounds(
+    values: Floats, unit_of: Whole, share: float, alpha: float
+) -> tuple[float, Bounds]:
+    """For units of any size: as many evenly spaced values as would be as telling if independent."""
+    ordered = np.sort(values)
+    value, sizes = float(np.quantile(ordered, share)), np.bincount(unit_of).astype(float)
+    below, errors = ratio_errors(np.bincount(unit_of, values <= value).astype(float), sizes)
+    size = max(1, int(effective_size(below, errors, sizes)))
+    thinned = ordered[((np.arange(size) + 0.5) * len(ordered) / size).astype(int)]
+    _, (low, high) = quantile_bounds(thinned[:, None], share, alpha)
+    return value, (min(low, value), max(high, value))
 
 
 def widened(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from simlab.analysis import intervals
-from simlab.analysis.intervals import ALPHA, Bounds, Estimate, Floats
+from simlab.analysis.intervals import ALPHA, Bounds, Estimate, Floats, Whole
 from simlab.drivers.batch import EXTRA_COLUMNS
 from simlab.engine.batches import Columns, Runs
 from simlab.scenario.scenario import Scenario
@@ -95,6 +95,8 @@ class Sample:
 
     @staticmethod
     def of_policy(scenario: Scenario, runs: Runs, name: str) -> "Sample":
+        if runs.served is not None:
+            return ServedSample(runs.policies[name], runs.served.unit_of)
         return Sample(
             (runs.policies | runs.oracles)[name],
             scenario.units,
@@ -117,8 +119,7 @@ class Sample:
         if isinstance(metric, Ratio) and metric.numerator in _EXTRAS - self.columns.keys():
             return Estimate(0.0, 0.0, 0.0) if metric.denominator == "runs" else Estimate()
         if isinstance(metric, LatencyQuantile):
-            by_unit = self.columns["seconds"].reshape(self.units, -1)
-            value, noise = intervals.quantile_bounds(by_unit, metric.share, alpha)
+            value, noise = self._quantile_bounds(metric.share, alpha)
         else:
             value, noise = self._ratio_bounds(metric, alpha)
         if math.isnan(value):
@@ -158,6 +159,10 @@ class Sample:
             self._sums(self.columns, metric.denominator, self.units),
         )
 
+    def _quantile_bounds(self, share: float, alpha: float) -> tuple[float, Bounds]:
+        by_unit = self.columns["seconds"].reshape(self.units, -1)
+        return intervals.quantile_bounds(by_unit, share, alpha)
+
     def _ratio_bounds(self, metric: Ratio, alpha: float) -> tuple[float, Bounds]:
         numerators, denominators = self._by_unit(metric)
         value, errors = intervals.ratio_errors(numerators, denominators)
@@ -182,3 +187,18 @@ class Sample:
             values = column(columns, name).astype(float, copy=False)
             sums = values if len(values) == groups else values.reshape(groups, -1).sum(axis=1)
         return np.asarray(sums)
+
+
+class ServedSample(Sample):
+    """The clients chose the runs, so a unit has any number of them."""
+
+    def __init__(self, columns: Columns, unit_of: Whole) -> None:
+        super().__init__(columns, int(unit_of.max()) + 1, None, False)
+        self._unit_of = unit_of
+
+    def _quantile_bounds(self, share: float, alpha: float) -> tuple[float, Bounds]:
+        seconds = self.columns["seconds"]
+        return intervals.uneven_quantile_bounds(seconds, self._unit_of, share, alpha)
+
+    def _sums(self, columns: Columns, name: str, groups: int) -> Floats:
+        return np.bincount(self._unit_of, column(columns, name), groups).astype(float)

@@ -26,6 +26,20 @@ def unpack(runs: bytes, extras: bytes = b"") -> Columns:
     return {name: table[name] for table in tables for name in table.dtype.names or ()}
 
 
+@dataclass(frozen=True)
+class Served:
+    """How a server's runs depend on each other."""
+
+    unit_of: NDArray[np.int64]
+    are_one_replication: bool
+
+    @staticmethod
+    def of(columns: Columns, are_one_replication: bool) -> "Served":
+        """Otherwise the unit is the task, which a client may have run more than once."""
+        _, by_task = np.unique(columns["task"], return_inverse=True)
+        return Served(by_task * (not are_one_replication), are_one_replication)
+
+
 @dataclass
 class Runs:
     """One row a run, task by task, for each policy.
@@ -41,6 +55,7 @@ class Runs:
     spawns: dict[str, NDArray[Any]] = field(default_factory=dict)
     earlier_attempts: dict[str, NDArray[Any]] = field(default_factory=dict)
     centres: dict[str, Columns] = field(default_factory=dict)
+    served: Served | None = None
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,9 @@ _CODED = ("task", "trial", "task_class", "route", "stop", "cause", "fault", "vio
 
 def run_table(scenario: Scenario, runs: Runs) -> pl.DataFrame:
     frames = [_frame(scenario, policy, columns) for policy, columns in runs.policies.items()]
-    return pl.concat(frames, how="diagonal", rechunk=False)
+    table = pl.concat(frames, how="diagonal", rechunk=False)
+    is_one = runs.served is not None and runs.served.are_one_replication
+    return table.with_columns(replication=0) if is_one else table
 
 
 def spawn_table(scenario: Scenario, runs: Runs) -> pl.DataFrame:

@@ -34,5 +34,9 @@ class Capacity:
         commons.fleet, commons.arrived = self._fleet, now - self._began
         commons.outage_key = chance.derive(world.plan.seed, chance.ARRIVAL, 0)
 
+    @property
+    def spent(self) -> float:
+        return self._fleet.spent
+
     def slots(self, pool: Pool) -> asyncio.Semaphore:
         return self._slots.setdefault(pool.name, asyncio.Semaphore(pool.capacity))

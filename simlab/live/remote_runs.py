@@ -2,7 +2,7 @@
 
 import time
 from collections import OrderedDict, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeVar
@@ -104,6 +104,16 @@ class RemoteRuns:
             *self._findings,
             *(each for run in self.open.values() for each in _findings_of(run)),
         ]
+
+    def are_one_replication(self, columns: Mapping[str, Any]) -> bool:
+        """Whether the runs held each other up, or could all meet one outage."""
+        spec = self.catalog.scenario.spec
+        return self._shares_capacity and bool(
+            columns["throttled"].any()
+            or columns["queued"].any()
+            or self.capacity.spent >= spec.workload.fleet_budget
+            or any(fault.during or fault.burst for fault in spec.faults)
+        )
 
     def _now(self) -> float:
         return time.monotonic() * self.speed

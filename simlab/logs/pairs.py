@@ -8,8 +8,8 @@ import polars as pl
 
 from simlab.analysis import intervals
 from simlab.analysis.compare import Comparison, compare_all
-from simlab.analysis.intervals import ALPHA, Estimate, Floats
-from simlab.logs.sample import LoggedSample, Whole, arrays
+from simlab.analysis.intervals import ALPHA, Estimate, Floats, Whole
+from simlab.logs.sample import LoggedSample, arrays
 from simlab.report.formats import plural
 
 Basis = Literal["paired", "random", "class", "none"]

@@ -8,7 +8,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from simlab.analysis import intervals
-from simlab.analysis.intervals import ALPHA, Estimate, Floats
+from simlab.analysis.intervals import ALPHA, Estimate, Floats, Whole
 from simlab.analysis.metrics import METRICS, LatencyQuantile, Ratio, Sample
 
 # Each is a product of means, and each mean is over the runs that logged it. So a blank cost doesn't
@@ -28,8 +28,6 @@ _FACTORS = {
 _COST_OVER = {"cost_per_success": "success_rate", "cost_per_verified": "verified_rate"}
 _NAME_OF = {metric: name for name, metric in METRICS.items()}
 MEASURES = list(dict.fromkeys(column for each in _FACTORS.values() for column in each))
-
-Whole = NDArray[np.int64]
 
 
 class LoggedSample(Sample):
@@ -138,14 +136,8 @@ class LoggedSample(Sample):
         is_timed = ~np.isnan(seconds)
         if not is_timed.any():
             return Estimate()
-        ordered = np.sort(seconds[is_timed])
-        value, sizes = float(np.quantile(ordered, share)), self._by_task(is_timed)
-        below, errors = intervals.ratio_errors(self._by_task(seconds <= value), sizes)
-        # As many evenly spaced runs as would be as telling, were they independent.
-        size = max(1, int(intervals.effective_size(below, errors, sizes)))
-        thinned = ordered[((np.arange(size) + 0.5) * len(ordered) / size).astype(int)]
-        _, (low, high) = intervals.quantile_bounds(thinned[:, None], share, alpha)
-        return Estimate.of(value, (min(low, value), max(high, value)))
+        timed = seconds[is_timed], self._unit_of[is_timed]
+        return Estimate.of(*intervals.uneven_quantile_bounds(*timed, share, alpha))
 
     def _audited_share(self, passed: str, audited: str) -> float:
         count = np.count_nonzero(self.columns[passed] == 1)

@@ -142,7 +142,13 @@ def _about_tasks(scenario: Scenario) -> list[str]:
 
 def _about_intervals(analysis: Analysis) -> list[str]:
     scenario, lines = analysis.scenario, []
-    if scenario.is_probed and not analysis.runs.probes:
+    served = analysis.runs.served
+    if served and served.are_one_replication:
+        return [
+            "These runs shared capacity or outages, so they are one replication, which bounds"
+            " little. To see the spread, serve again with other seeds."
+        ]
+    if served and scenario.is_probed:
         return ["Intervals of served runs leave out unsure settings and a fit's uncertainty."]
     if scenario.unsure:
         ranges = "; ".join(f"{dotted(path)} {ends}" for path, ends in scenario.unsure.items())

@@ -139,7 +139,7 @@ def _manifest(analysis: Analysis) -> Panel:
     manifest = saved.manifest(analysis.scenario, [])
     versions = ", ".join(f"{name} {version}" for name, version in manifest["versions"].items())
     margin = [] if analysis.margin == DEFAULT_MARGIN else ["--margin", f"{analysis.margin:g}"]
-    command = analysis.scenario.command("run", *margin)
+    command = None if analysis.runs.served else analysis.scenario.command("run", *margin)
     scenario: Block = Text("It is too long for this page, and stands whole in manifest.json.")
     if len(str(manifest["scenario"])) < _LONGEST_SCENARIO:
         scenario = Code(

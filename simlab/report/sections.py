@@ -168,7 +168,7 @@ def _invariants(analysis: Analysis) -> list[str]:
         for name, policy in policies.items()
         for invariant, count in policy.violations.items()
     ]
-    if lines:
+    if lines and not analysis.runs.served:
         lines.append("To see one: simlab replay SCENARIO --policy NAME --first INVARIANT")
     first, *others = policies.values()
     idle = [name for name in first.not_exercised if all(name in p.not_exercised for p in others)]

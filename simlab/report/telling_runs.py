@@ -27,6 +27,8 @@ class TellingRun:
 
 
 def telling_runs(analysis: Analysis, best_first: list[str]) -> list[TellingRun]:
+    if analysis.runs.served:  # Only their clients could play them again.
+        return []
     titles: dict[tuple[str, int], str] = {}
     for title, policy, row in _in_order_of_interest(analysis, best_first):
         titles.setdefault((policy, row), title)

@@ -56,9 +56,10 @@ def alone(analysis: Standings, volume: float | None = None) -> str:
     cost = policy["cost_per_success"]
     if cost.value is None:
         return f"{name} never succeeded, so it has no cost per success."
+    interval = "unbounded" if cost.high is None else f"{usd(cost.low)} to {usd(cost.high)}"
     text = (
-        f"{name} costs {usd(cost.value)} per success, 95% interval {usd(cost.low)} to"
-        f" {usd(cost.high)}, and succeeds in {percent(policy['success_rate'].value)} of runs."
+        f"{name} costs {usd(cost.value)} per success, 95% interval {interval},"
+        f" and succeeds in {percent(policy['success_rate'].value)} of runs."
     )
     if volume:
         spend = (policy["cost_per_run"].value or 0) * volume

@@ -36,6 +36,7 @@ def test_runs_share_a_rate_limit_that_refills_on_the_servers_clock():
     replies = server.play(*(client(run, at=at) for run, at in enumerate([0, 0, 0, 29, 31])))
     assert [status for status, _ in replies] == [200, 200, 429, 429, 200]
     assert server.columns()["throttled"].sum() == 2
+    assert server.runs.are_one_replication(server.columns())
 
 
 def test_runs_share_the_fleet_budget():
@@ -58,6 +59,7 @@ def test_runs_queue_for_a_pool(settings, path, body, takes):
     replies = server.play(*(client(run, path, body) for run in range(5)))
     assert replies == [(200, takes * turn) for turn in (1, 1, 2, 2, 3)]
     assert server.columns()["queued"] == pytest.approx([0, 0, takes, takes, 2 * takes], abs=1e-3)
+    assert server.runs.are_one_replication(server.columns())
 
 
 def test_giving_up_in_the_queue_is_free_and_a_hung_holder_keeps_its_slot_until_it_leaves():

@@ -167,3 +167,53 @@ def test_served_intervals_do_not_claim_to_cover_unsure_settings():
     with simlab.serve(world({"accuracy": {"between": [0.2, 0.8]}}), speed=1000) as server:
         client(server).responses.create(model="m", input="Hi")
     assert "leave out unsure settings" in " ".join(server.results()["assumptions"])
+
+
+def served(data, runs):
+    with simlab.serve(data, speed=10_000) as server, httpx2.Client(base_url=server.url) as http:
+        for run in runs:
+            name = {"x-simlab-run": str(run)}
+            reply = http.post(
+                "/v1/chat/completions", headers=name, json={"model": "m", "messages": HI}
+            )
+            answer = reply.json()["choices"][0]["message"]["content"] if reply.is_success else None
+            http.post("/simlab/finish", headers=name, json={"answer": answer})
+    return server.result()
+
+
+def test_running_the_same_tasks_again_does_not_narrow_the_intervals():
+    data = world({"accuracy": 0.5, "output_tokens": {"median": 500, "sigma": 1}})
+    once, often = (served(data, [*range(20)] * times)["served"] for times in (1, 5))
+    assert often.runs == 5 * once.runs
+    assert often["cost_per_success"].bounds == pytest.approx(once["cost_per_success"].bounds)
+    assert often["success_rate"].low <= once["success_rate"].low
+    assert often["success_rate"].high >= once["success_rate"].high
+
+
+@pytest.mark.parametrize(
+    ("model", "more", "are_one"),
+    [
+        ({"rate_limits": {"requests_per_minute": 1e6}}, {}, False),
+        ({}, {"workload": {"fleet_budget": 100}}, False),
+        ({}, {"workload": {"fleet_budget": 0.05}}, True),
+        ({}, {"faults": [{"kind": "server_error", "rate": 0.1, "burst": "1h"}]}, False),
+        (
+            {"rate_limits": {"concurrency": 9}},
+            {"faults": [{"kind": "server_error", "during": [0, "1s"]}]},
+            True,
+        ),
+    ],
+)
+def test_runs_that_depend_on_each_other_are_one_replication(model, more, are_one):
+    result = served(world(model, **more), range(10))
+    assert (result["served"]["cost_per_run"].high is None) == are_one
+    assert ("one replication" in str(result)) == ("replication" in result.table()) == are_one
+
+
+def test_a_served_report_offers_no_command_that_cannot_work(tmp_path):
+    (tmp_path / "s.yaml").write_text(json.dumps(world(defaults={"promises": {"cost": 0.001}})))
+    result = served(tmp_path / "s.yaml", range(3))
+    assert result["served"].violations
+    for report in (str(result), result.to_html()):
+        assert "simlab replay" not in report
+        assert "simlab run" not in report
