@@ -116,6 +116,7 @@ def test_a_run_holds_its_history_once_however_many_requests_carried_it():
             (call,) = json.loads(reply.body)["output"]
             output = {"type": "function_call_output", "call_id": call["call_id"], "output": result}
             history += [call, output]
+        await asyncio.sleep(1)  # The event loop lets go of the last request.
         held, _ = tracemalloc.get_traced_memory()
         tracemalloc.stop()
         return held
