@@ -4,6 +4,7 @@ import gc
 import importlib
 import inspect
 import types
+from annotationlib import Format
 from collections.abc import Callable
 from typing import Any
 
@@ -64,7 +65,8 @@ def _bind(spec: BindingSpec, stand_in: StandIn, current: Callable[[], Session | 
     if reference is None:
         return
     function = _find_function(reference)
-    signature = inspect.signature(function)
+    # An annotation may name what is imported only for a type checker.
+    signature = inspect.signature(function, annotation_format=Format.FORWARDREF)
     original = types.FunctionType(
         function.__code__, function.__globals__, None, function.__defaults__, function.__closure__
     )
@@ -95,7 +97,9 @@ def _find_function(reference: str) -> types.FunctionType:
     functions = {
         each.__code__.co_qualname: each
         for each in gc.get_objects()
-        if type(each) is types.FunctionType and each.__globals__ is vars(module)
+        if type(each) is types.FunctionType
+        and each.__globals__ is vars(module)
+        and each.__code__.co_name != "__annotate__"
     }
     found = functions.get(name) or getattr(module, name, None)
     if not isinstance(found, types.FunctionType):

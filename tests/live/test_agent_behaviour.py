@@ -267,6 +267,21 @@ def test_a_wrapped_tool_really_runs_when_the_try_reaches_it(tool, fault, real_ca
     assert (outcomes(run, "tool"), run.detail) == (tries, "")
 
 
+def test_a_tool_may_be_annotated_with_names_that_only_a_type_checker_sees(cli, tmp_path):
+    (tmp_path / "shop.py").write_text(
+        "from typing import TYPE_CHECKING\n"
+        "if TYPE_CHECKING:\n    from orders import Order\n"
+        "def refund(order: Order) -> Order: raise AssertionError('the real one')\n"
+        "def agent(task): assert refund(7) == 'refunded'\n"
+    )
+    (tmp_path / "s.yaml").write_text(
+        "models: {m: {accuracy: 1}}\npolicies: {p: {agent: 'shop:agent'}}\n"
+        "tools: {refund: {replaces: 'shop:refund', returns: refunded}}"
+    )
+    result = cli("run", "s.yaml", "--tasks", 2, "--json").json
+    assert result["policies"]["p"]["stop_reasons"] == {"gave_up": 2}
+
+
 def test_a_tool_with_no_fake_counts_as_evidence_and_the_result_says_so():
     policy = {"with": {"expect_calls": 2}, "reset": "odd_agents:reset"}
     result = simlab.run(

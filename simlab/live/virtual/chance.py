@@ -36,6 +36,7 @@ def reseed(seed: int) -> None:
     global _seed, _ids, _serials
     _seed, _ids, _serials = seed, None, itertools.count()
     random.seed(seed)
+    cpython.restart_timed_uuids()
     if numpy_random := sys.modules.get("numpy.random"):
         _seed_numpy(numpy_random)
 
@@ -76,7 +77,7 @@ def _id_bytes(count: int) -> bytes:
 def _id_generator() -> random.Random:
     global _ids
     if _ids is None:
-        # Seeding from text imports a module on Python 3.13, which would lead back here.
+        # Seeding from text imports a module, which would lead back here.
         _ids = random.Random((_seed + 2) << 64)
     return _ids
 

@@ -4,7 +4,6 @@ import asyncio
 import asyncio.mixins
 import concurrent.futures.thread
 import contextvars
-import functools
 import queue
 import selectors
 import subprocess
@@ -12,15 +11,20 @@ import sys
 import threading
 import time
 import types
+import uuid
 from abc import abstractmethod
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from typing import Any
 
+from simlab.live.virtual.children import ChildWatcher
+
 _threading: Any = threading
 _queue: Any = queue
 _pools: Any = concurrent.futures.thread
+
+_MADE_UP_NODE = 1 << 40  # The multicast bit, which no network card has.
 
 current_frames = sys._current_frames
 
@@ -30,13 +34,17 @@ def replace_locks(lock: type, bare_lock: type) -> None:
     _threading._allocate_lock = bare_lock
     _threading._CRLock = None  # RLock() falls back on the Python one, built on _allocate_lock.
     _queue.SimpleQueue = _queue._PySimpleQueue
-    # These two are held across waits: while a worker starts, and while a cached_property runs.
-    _pools._global_shutdown_lock = bare_lock()
-    vars(functools)["RLock"] = threading.RLock
+    _pools._global_shutdown_lock = bare_lock()  # Held across a wait, while a worker starts.
 
 
 def replace_monotonic_copies(monotonic: Callable[[], float]) -> None:
     _threading._time = _queue.time = monotonic
+
+
+def restart_timed_uuids() -> None:
+    """Versions 1, 6 and 7 would carry on from the last run, and ask the system for its address."""
+    vars(uuid).update(_last_timestamp=None, _last_timestamp_v6=None, _last_timestamp_v7=None)
+    vars(uuid).update(_node=_MADE_UP_NODE, _generate_time_safe=None)
 
 
 def keep_subprocess_in_real_time() -> None:
@@ -107,15 +115,12 @@ def forget_workers(executor: Any) -> None:
 
 
 def _policy() -> Any:
-    events: Any = asyncio.events
-    return getattr(events, "_get_event_loop_policy", events.get_event_loop_policy)()
+    return vars(asyncio.events)["_get_event_loop_policy"]()
 
 
 def replace_event_loop(loop_class: type) -> None:
     type(_policy())._loop_factory = loop_class
-    vars(asyncio)["SelectorEventLoop"] = loop_class
-    if hasattr(asyncio, "EventLoop"):
-        vars(asyncio)["EventLoop"] = loop_class
+    vars(asyncio).update(SelectorEventLoop=loop_class, EventLoop=loop_class)
 
 
 def save_current_loop() -> Callable[[], None]:
@@ -156,6 +161,7 @@ class LoopInternals(asyncio.SelectorEventLoop):
 
     def __init__(self, selector: selectors.BaseSelector) -> None:
         super().__init__(selector)
+        self._watcher = ChildWatcher()
 
     @abstractmethod
     def wake(self) -> None:
@@ -198,22 +204,14 @@ class LoopInternals(asyncio.SelectorEventLoop):
     def _close_self_pipe(self) -> None:
         """There is none to close."""
 
-    async def _make_subprocess_transport(self, *args: Any, **kwargs: Any) -> Any:
-        if sys.version_info < (3, 12) and sys.platform == "linux":
-            # The default watcher blocks a thread in waitpid, and with it every other thread.
-            watcher = asyncio.PidfdChildWatcher()
-            watcher.attach_loop(self)
-            _policy()._watcher = watcher
-        return await super()._make_subprocess_transport(*args, **kwargs)  # type: ignore[misc]
-
 
 def around_first_imports(context: Callable[[], AbstractContextManager[None]]) -> None:
     """Every import of a module that isn't loaded yet happens inside `context`."""
     bootstrap: Any = sys.modules["_frozen_importlib"]
     find_and_load = bootstrap._find_and_load
 
-    def within_context(name: str, import_function: object) -> object:
+    def within_context(*args: object, **kwargs: object) -> object:
         with context():
-            return find_and_load(name, import_function)
+            return find_and_load(*args, **kwargs)
 
     bootstrap._find_and_load = within_context

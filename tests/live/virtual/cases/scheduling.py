@@ -5,10 +5,12 @@ import datetime
 import math
 import queue
 import random
+import sys
 import threading
 import time
 import uuid
 from concurrent.futures import ThreadPoolExecutor
+lazy from wsgiref import util
 
 import anyio
 from harness import run, value_of
@@ -113,6 +115,22 @@ def case_a_seed_fixes_random_uuid_and_numpy():
     first, other, again = (value_of(agent, seed=seed) for seed in (1, 2, 1))
     assert first == again
     assert all(a != b for a, b in zip(first, other, strict=True))
+
+
+def case_a_seed_fixes_the_uuids_that_hold_the_time():
+    def agent():
+        time.sleep(5 * random.random())
+        return uuid.uuid1(), uuid.uuid6(), uuid.uuid7(), uuid.uuid7()
+
+    first, other, again = (run(agent, seed=seed) for seed in (1, 2, 1))
+    assert (first.value, first.blocked) == (again.value, [])
+    assert len({*first.value, *other.value}) == 8
+    assert first.value[2] < first.value[3]
+
+
+def case_a_lazy_import_is_resolved_inside_a_run():
+    assert "wsgiref.util" not in sys.modules
+    assert value_of(lambda: util.guess_scheme({"HTTPS": "on"})) == "https"
 
 
 def case_sets_of_tasks_and_futures_keep_one_order():
