@@ -1,4 +1,7 @@
-"""simlab in pytest. Loaded in every session, so it imports the kit only when a test needs it."""
+"""simlab in pytest. Loaded in every session, so it imports the kit only when a test needs it.
+
+A `lazy` import wouldn't wait: pytest reads every name in a plugin.
+"""
 
 import sys
 from collections.abc import Callable, Generator, Iterator

@@ -4,7 +4,9 @@ import os
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import polars
 
 from simlab.analysis.analysis import Analysis, analyse
 from simlab.analysis.compare import DEFAULT_MARGIN, Comparison
@@ -17,9 +19,8 @@ from simlab.engine.trace import rebuild
 from simlab.report import caveats, markdown, terminal, verdict
 from simlab.scenario import units
 from simlab.scenario.scenario import Scenario, Source, load
-
-if TYPE_CHECKING:
-    import polars
+lazy from simlab.engine.table import attempt_table, run_table, spawn_table
+lazy from simlab.report.page import render_for_notebook, render_html
 
 _WORTH_EXPLAINING = ("agent_error", "deadlock", "not_an_answer", "tool_not_offered")
 
@@ -34,14 +35,10 @@ class Result(Analysis):
         return terminal.render(self)
 
     def _repr_html_(self) -> str:
-        from simlab.report.page import render_for_notebook
-
         return render_for_notebook(self)
 
     def to_html(self) -> str:
         """The whole report as one self-contained page."""
-        from simlab.report.page import render_html
-
         return render_html(self)
 
     def to_markdown(self) -> str:
@@ -55,22 +52,16 @@ class Result(Analysis):
                 return pair
         raise KeyError(f"no pair of policies {one} and {other}")
 
-    def table(self) -> "polars.DataFrame":
+    def table(self) -> polars.DataFrame:
         """One row a run."""
-        from simlab.engine.table import run_table
-
         return run_table(self.scenario, self.runs)
 
-    def attempt_table(self) -> "polars.DataFrame":
+    def attempt_table(self) -> polars.DataFrame:
         """One row an attempt, in the shape that `simlab fit` reads."""
-        from simlab.engine.table import attempt_table
-
         return attempt_table(self.scenario, self.runs)
 
-    def spawn_table(self) -> "polars.DataFrame":
+    def spawn_table(self) -> polars.DataFrame:
         """One row for each child: its role, complexity, tier, effort, cost and outcome."""
-        from simlab.engine.table import spawn_table
-
         return spawn_table(self.scenario, self.runs)
 
     def to_dict(self) -> dict[str, Any]:

@@ -16,7 +16,7 @@ def ask(client, messages):
             return client.chat.completions.create(
                 model="support", messages=messages, tools=shop.TOOLS, max_completion_tokens=CALL_CAP
             )
-        except (openai.InternalServerError, openai.APIConnectionError):
+        except openai.InternalServerError, openai.APIConnectionError:
             if not tries_left:
                 raise
             time.sleep(2)

@@ -111,7 +111,7 @@ class Attempt:
                 yield pause
         return None
 
-    def _after_other_reply(self, reply: Reply) -> Generator[Operation, None, None]:
+    def _after_other_reply(self, reply: Reply) -> Generator[Operation]:
         if reply.says is not Says.DELEGATES:
             self._after_useless_reply(reply)
             return
@@ -127,7 +127,7 @@ class Attempt:
                 self.stop = Stop.TIME_LIMIT
         return self.stop is Stop.NONE
 
-    def _compact(self, compactor: Compactor) -> Generator[Operation, None, None]:
+    def _compact(self, compactor: Compactor) -> Generator[Operation]:
         if compactor.is_thrashing():
             self.stop = Stop.COMPACTION_LOOP
             return

@@ -45,7 +45,7 @@ class Budget:
         self._held_tokens = 0.0
         self._held_cost = 0.0
 
-    def for_branch(self, now: float, shared: bool) -> "Budget":
+    def for_branch(self, now: float, shared: bool) -> Budget:
         if not shared:
             return Budget(self._policy, Purse(), self._root, now)
         budget = Budget(self._policy, self.purse, self._root, self._started)

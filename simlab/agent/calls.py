@@ -96,7 +96,7 @@ class ModelCaller:
                 fallback.after_leaving(route)
         return None
 
-    def _wait_for_reservations(self) -> Generator[Operation, None, None]:
+    def _wait_for_reservations(self) -> Generator[Operation]:
         world, budget = self._world, self._budget
         while budget.is_spoken_for() and budget.before_call(world.now) is Stop.NONE:
             budget.purse.on_settled = budget.purse.on_settled or world.stage.signal()

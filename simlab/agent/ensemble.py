@@ -31,7 +31,7 @@ class _Trajectory(Branch):
         self._rung = rung
         self._history = history
 
-    def steps(self) -> Generator[Operation, None, None]:
+    def steps(self) -> Generator[Operation]:
         attempt = Attempt(self._crew, self._rung, self._history)
         reply = yield from attempt.run()
         self.stop = attempt.stop

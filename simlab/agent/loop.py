@@ -38,7 +38,7 @@ class ReferenceLoop(Branch):
         self._failing_route = -1
         self._failures_in_a_row = 0
 
-    def steps(self) -> Generator[Operation, None, None]:
+    def steps(self) -> Generator[Operation]:
         world, budget, policy = self.world, self.budget, self.world.plan.policy
         pilot = Pilot(world, budget, self._routing, self._ladder)
         if self._routing.router is None:

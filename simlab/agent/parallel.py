@@ -23,7 +23,7 @@ class Branch:
         self.is_vital = False  # If it fails, the others' work is of no use.
         self.is_done = False
 
-    def steps(self) -> Generator[Operation, None, None]:
+    def steps(self) -> Generator[Operation]:
         raise NotImplementedError
 
 
@@ -51,7 +51,7 @@ class _Ending:
 
 def run_together(
     world: World, budget: Budget, branches: list[Branch], cancel_rest: bool
-) -> Generator[Operation, None, None]:
+) -> Generator[Operation]:
     """Until all are done, a vital one has failed, or the deadline has come."""
     if not branches:
         return

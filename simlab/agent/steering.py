@@ -59,7 +59,7 @@ class Pilot:
         self._is_capped = False
         self._moves_made: dict[Trouble, int] | None = None
 
-    def classify(self) -> Generator[Operation, None, None]:
+    def classify(self) -> Generator[Operation]:
         """A router that fails leaves the route as it was."""
         profile = self._routing.router
         assert profile is not None

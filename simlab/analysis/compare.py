@@ -39,7 +39,7 @@ class Comparison:
     is_confounded: bool = False
     """Their models were measured on different tasks, so the difference may be the tasks' doing."""
 
-    def confounded(self) -> "Comparison":
+    def confounded(self) -> Comparison:
         return replace(
             self,
             verdict="inconclusive",
@@ -68,7 +68,7 @@ class Measure:
     is_fitted: bool
 
     @staticmethod
-    def of(sample: Sample, name: str) -> "Measure":
+    def of(sample: Sample, name: str) -> Measure:
         value, errors = sample.errors(name)
         probed = sample.probed(name)
         if name != "cost_per_success":
@@ -88,7 +88,7 @@ class Measure:
                 sample.is_fitted,
             )
 
-    def minus(self, other: "Measure", *alphas: float) -> tuple[float, list[Bounds]]:
+    def minus(self, other: Measure, *alphas: float) -> tuple[float, list[Bounds]]:
         difference = self.value - other.value
         if not math.isfinite(difference):
             return difference, [(difference, difference)] * len(alphas)

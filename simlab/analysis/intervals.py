@@ -7,6 +7,7 @@ from statistics import NormalDist
 
 import numpy as np
 from numpy.typing import NDArray
+lazy from scipy.special import stdtrit  # Takes 0.3 s to import.
 
 Floats = NDArray[np.float64]
 Whole = NDArray[np.int64]
@@ -25,7 +26,7 @@ class Estimate:
     high: float | None = None
 
     @staticmethod
-    def of(value: float, bounds: Bounds) -> "Estimate":
+    def of(value: float, bounds: Bounds) -> Estimate:
         if not math.isfinite(value):
             return Estimate()
         low, high = (float(bound) if math.isfinite(bound) else None for bound in bounds)
@@ -39,7 +40,7 @@ class Estimate:
             math.inf if self.high is None else self.high,
         )
 
-    def __neg__(self) -> "Estimate":
+    def __neg__(self) -> Estimate:
         ends = (self.value, self.high, self.low)
         return Estimate(*(None if end is None else 0.0 - end for end in ends))
 
@@ -49,8 +50,6 @@ def critical_value(alpha: float, units: float = math.inf) -> float:
     """Two-sided, from Student's t."""
     if units >= _NORMAL_ENOUGH:
         return NormalDist().inv_cdf(1 - alpha / 2)
-    from scipy.special import stdtrit  # Takes 0.3 s to import.
-
     return float(stdtrit(units - 1, 1 - alpha / 2)) if units > 1 else math.inf
 
 

@@ -94,7 +94,7 @@ class Sample:
         self._shares_capacity = shares_capacity
 
     @staticmethod
-    def of_policy(scenario: Scenario, runs: Runs, name: str) -> "Sample":
+    def of_policy(scenario: Scenario, runs: Runs, name: str) -> Sample:
         if runs.served is not None:
             return ServedSample(runs.policies[name], runs.served.unit_of)
         return Sample(

@@ -9,6 +9,7 @@ import typer
 import simlab
 from simlab.cli import options
 from simlab.report.formats import size_of, table, wrap
+lazy from simlab.engine.agent_pool import prepare
 
 
 def init(
@@ -44,8 +45,6 @@ def list_bundled(as_json: options.AsJson = False) -> None:
 
 def validate(source: options.Source, assignments: options.Assignments = None) -> None:
     """Check a scenario without running it."""
-    from simlab.engine.agent_pool import prepare
-
     scenario = options.load(source, assignments)
     prepare(scenario)
     typer.echo(

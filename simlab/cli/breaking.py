@@ -11,6 +11,12 @@ import simlab
 from simlab.cli import options
 from simlab.cli.progress import progress_bar
 from simlab.report.formats import wrap
+lazy from simlab import testing
+lazy from simlab.engine import files
+lazy from simlab.scenario.errors import SettingError
+lazy from simlab.scenario.overrides import parse_assignments
+lazy from simlab.scenario.user_code import find_function
+lazy from simlab.testing import gate
 
 FAILED = 1
 
@@ -50,9 +56,6 @@ def replay(
     as_json: options.AsJson = False,
 ) -> None:
     """Rebuild one run, and show what the agent saw beside what was true."""
-    from simlab.engine import files
-    from simlab.scenario.overrides import parse_assignments
-
     if now and otlp is None:
         raise simlab.ScenarioError("--now dates the spans of --otlp; give that too")
     settings = parse_assignments(assignments or [])
@@ -107,10 +110,6 @@ def fuzz(
     as_json: options.AsJson = False,
 ) -> None:
     """Search for faults that break an invariant, and shrink them to the fewest."""
-    from simlab import testing
-    from simlab.scenario.errors import SettingError
-    from simlab.scenario.user_code import find_function
-
     with progress_bar("examples") as on_progress:
         scenario = options.load(source, assignments)
         try:
@@ -149,15 +148,12 @@ def check(
     as_json: options.AsJson = False,
 ) -> None:
     """Judge a scenario's `expect` block and invariants. Exits 1 on failure, 3 if inconclusive."""
-    from simlab.engine.files import write_own_file
-    from simlab.testing import gate
-
     with progress_bar("runs") as on_progress:
         scenario = options.load(source, assignments, tasks, trials, seed)
         judged = gate.check(scenario, policy, workers=workers, on_progress=on_progress)
     options.echo(judged.to_dict() if as_json else str(judged))
     if junit is not None:
-        write_own_file(junit, judged.to_junit(), "<testsuite")
+        files.write_own_file(junit, judged.to_junit(), "<testsuite")
     raise typer.Exit(gate.EXIT_STATUS[judged.status])
 
 

@@ -9,6 +9,9 @@ import typer
 import simlab
 from simlab.cli import options, reporting
 from simlab.report.formats import printable, verbatim
+lazy from simlab.engine.files import refuse_foreign_file
+lazy from simlab.fitting.summary import first_scenario
+lazy from simlab.fitting.writing import MARK
 
 
 def fit(
@@ -25,10 +28,6 @@ def fit(
     as_json: options.AsJson = False,
 ) -> None:
     """Fit a workload and models to your logs."""
-    from simlab.engine.files import refuse_foreign_file
-    from simlab.fitting.summary import first_scenario
-    from simlab.fitting.writing import MARK
-
     refuse_foreign_file(out, MARK)
     fitted = simlab.fit(
         logs,

@@ -9,6 +9,7 @@ import typer
 import simlab
 from simlab.cli import options
 from simlab.report.formats import printable, wrap
+lazy from simlab.logs.traces.choosing import WhichRunError
 
 
 def import_trace(
@@ -35,8 +36,6 @@ def import_trace(
     ] = None,
 ) -> None:
     """Turn a production trace into a scripted scenario, without its payloads."""
-    from simlab.logs.traces.choosing import WhichRunError
-
     try:
         incident = simlab.import_trace(
             trace, out, run=run, agent=agent, tools=tools, idempotent=idempotent or []

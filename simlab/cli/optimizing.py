@@ -8,6 +8,7 @@ import typer
 import simlab
 from simlab.cli import options
 from simlab.cli.progress import progress_bar
+lazy from simlab.study.outputs import Outputs
 
 
 def optimize(
@@ -44,8 +45,6 @@ def optimize(
     as_json: options.AsJson = False,
 ) -> None:
     """Search for the policy with the lowest cost per success, under constraints."""
-    from simlab.study.outputs import Outputs
-
     if out is not None:
         Outputs(out, "optimization").refuse_if_unsafe()
     with progress_bar("runs") as on_progress:

@@ -2,14 +2,13 @@
 
 import json
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 import simlab
-
-if TYPE_CHECKING:
-    from simlab.scenario.scenario import Scenario
+lazy from simlab.scenario.overrides import parse_assignments
+lazy from simlab.scenario.scenario import Scenario
 
 Commands = dict[str, Callable[..., None]]
 
@@ -42,9 +41,7 @@ def load(
     tasks: str | None = None,
     trials: str | None = None,
     seed: int | None = None,
-) -> "Scenario":
-    from simlab.scenario.overrides import parse_assignments
-
+) -> Scenario:
     settings = parse_assignments(assignments or [])
     return simlab.load(source, settings, tasks=tasks, trials=trials, seed=seed)
 

@@ -5,6 +5,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout
 
+lazy from rich.console import Console
+lazy from rich.progress import Progress
+
 _QUIET_S = 0.5
 
 
@@ -27,9 +30,6 @@ def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
 
 
 def _open_bar(stack: ExitStack, unit: str) -> Callable[[int, int], None]:
-    from rich.console import Console
-    from rich.progress import Progress
-
     bar = stack.enter_context(Progress(console=Console(stderr=True), transient=True))
     task = bar.add_task(unit)
     return lambda done, total: bar.update(

@@ -8,6 +8,7 @@ import typer
 import simlab
 from simlab.cli import options
 from simlab.cli.progress import progress_bar
+lazy from simlab.engine.saved import refuse_unsafe_folder
 
 
 def run(
@@ -32,8 +33,6 @@ def run(
     ] = False,
 ) -> None:
     """Simulate each policy, and say which is cheapest per success."""
-    from simlab.engine.saved import refuse_unsafe_folder
-
     if as_json and as_markdown:
         raise simlab.ScenarioError("choose one of --json and --markdown; --out DIR writes both")
     table_format = table_format.lower()

@@ -9,6 +9,7 @@ import typer
 import simlab
 from simlab.cli import options
 from simlab.report.formats import bullets
+lazy from simlab.scenario.overrides import parse_assignments
 
 
 def serve(
@@ -26,8 +27,6 @@ def serve(
     as_json: options.AsJson = False,
 ) -> None:
     """Serve the fakes on loopback, for an agent in any language. Ctrl-C prints the results."""
-    from simlab.scenario.overrides import parse_assignments
-
     stopped = threading.Event()
     for interruption in (signal.SIGINT, signal.SIGTERM):
         signal.signal(interruption, lambda *_: stopped.set())

@@ -8,6 +8,7 @@ import typer
 import simlab
 from simlab.cli import options
 from simlab.cli.progress import progress_bar
+lazy from simlab.study.grid import parse_vary
 
 Out = Annotated[
     Path | None,
@@ -35,8 +36,6 @@ def sweep(
     as_json: options.AsJson = False,
 ) -> None:
     """Vary settings over a grid, and find the break-even points."""
-    from simlab.study.grid import parse_vary
-
     with progress_bar("runs") as on_progress:
         result = simlab.sweep(
             options.load(source, assignments, tasks, trials, seed),

@@ -15,8 +15,8 @@ from simlab.world.buckets import Fleet
 from simlab.world.operations import Operation, Stop, Wait
 from simlab.world.world import World
 
-Events = Generator[simpy.Event, Any, None]
-Steps = Generator[Operation, None, None]
+Events = Generator[simpy.Event, Any]
+Steps = Generator[Operation]
 
 
 class _Shared:

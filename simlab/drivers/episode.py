@@ -16,9 +16,7 @@ def root_loop(world: World) -> ReferenceLoop:
     return ReferenceLoop(world, budget, policy.routing, policy.routing.default, None)
 
 
-def served(
-    world: World, steps: Generator[Operation, None, None]
-) -> Generator[Operation, None, None]:
+def served(world: World, steps: Generator[Operation]) -> Generator[Operation]:
     """Settles each operation of a branch once the driver has waited for it."""
     commons, horizon_s = world.scene.commons, world.plan.horizon_s
     for operation in steps:
@@ -40,7 +38,7 @@ def conclude(world: World, loop: ReferenceLoop) -> None:
     world.finish(stop, loop.reply, loop.budget.purse.model_cost_of_run)
 
 
-def hand_off_failure(world: World) -> Generator[Operation, None, None]:
+def hand_off_failure(world: World) -> Generator[Operation]:
     person = world.plan.policy.handoff
     if person is not None and world.stop is not Stop.VERIFIED:
         handoff = hand_off(world.scene, person)

@@ -20,7 +20,7 @@ _START = (
     "import sys; sys.path[:] = sys.argv[1:]; from simlab.engine.agent_worker import main; main()"
 )
 
-_idle: dict[object, "_Process"] = {}
+_idle: dict[object, _Process] = {}
 _idle_lock = threading.Lock()
 
 
@@ -42,7 +42,7 @@ class _Process:
             process.stdin.flush()
             while True:
                 yield pickle.load(process.stdout)
-        except (EOFError, BrokenPipeError, pickle.UnpicklingError):
+        except EOFError, BrokenPipeError, pickle.UnpicklingError:
             yield "died", process.wait()
 
     def close(self) -> None:

@@ -155,7 +155,7 @@ def main() -> None:
             worker.serve(*pickle.load(jobs))
     except ScenarioError as error:
         worker.send("bad input", str(error))
-    except (EOFError, BrokenPipeError, KeyboardInterrupt):
+    except EOFError, BrokenPipeError, KeyboardInterrupt:
         pass
     except BaseException:
         worker.send("broken", traceback.format_exc())

@@ -13,6 +13,7 @@ from simlab.scenario.scenario import Scenario
 from simlab.scenario.unsure import DRAWS
 from simlab.world.attempts import ATTEMPT_COLUMNS
 from simlab.world.spawn_log import SPAWN_COLUMNS
+lazy from simlab.drivers.replications import run_replications  # Imports SimPy.
 
 Columns = dict[str, NDArray[Any]]
 Packed = tuple[bytes, bytes, bytes, bytes]  # Runs, extra columns, spawns, earlier attempts.
@@ -34,7 +35,7 @@ class Served:
     are_one_replication: bool
 
     @staticmethod
-    def of(columns: Columns, are_one_replication: bool) -> "Served":
+    def of(columns: Columns, are_one_replication: bool) -> Served:
         """Otherwise the unit is the task, which a client may have run more than once."""
         _, by_task = np.unique(columns["task"], return_inverse=True)
         return Served(by_task * (not are_one_replication), are_one_replication)
@@ -76,8 +77,6 @@ class Batch:
         else:
             plans = [scenario.probe_plan(self.policy, self.draw)]
         if scenario.shares_capacity:
-            from simlab.drivers.replications import run_replications  # Imports SimPy.
-
             return run_replications(plans, numbers).joined()
         return run_batch(plans, numbers, scenario.trials, on_simpy).joined()
 

@@ -12,7 +12,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from simlab.engine.executors import Done, Job, perform
+lazy from distributed import KilledWorker
+
+from simlab.engine.executors import perform
 from simlab.scenario.errors import ScenarioError, show
 from simlab.scenario.scenario import Scenario
 from simlab.version import VERSION
@@ -39,7 +41,7 @@ class Cluster:
             self.close()
             raise
 
-    def submit(self, work: Callable[[Scenario, Job], Done], job: Job) -> Future[Done]:
+    def submit[Job, Done](self, work: Callable[[Scenario, Job], Done], job: Job) -> Future[Done]:
         future: Future[Done] = Future()
         with self._talking():
             arguments = VERSION, self._files, work, self._packed, job
@@ -100,13 +102,11 @@ def _connect(address: str) -> Any:
     client: Any = distributed.Client
     try:
         return client(address, timeout=PATIENCE_S, set_as_default=False)
-    except (OSError, ValueError, RuntimeError, AssertionError):
+    except OSError, ValueError, RuntimeError, AssertionError:
         raise ScenarioError(f"no Dask scheduler answers at {show(address)}; {advice}") from None
 
 
 def _pass_on(remote: Any, future: Future[Any]) -> None:
-    from distributed import KilledWorker
-
     try:
         future.set_result(remote.result())
     except BaseException as error:
@@ -144,7 +144,7 @@ def _digest(path: Path) -> str | None:
     return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else None
 
 
-def _perform_checked(
+def _perform_checked[Job, Done](
     version: str,
     files: dict[Path, str | None],
     work: Callable[[Scenario, Job], Done],

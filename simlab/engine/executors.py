@@ -10,13 +10,13 @@ from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
+
+lazy import loky
 
 from simlab.scenario.errors import ScenarioError
 from simlab.scenario.scenario import Scenario
-
-Job = TypeVar("Job")
-Done = TypeVar("Done")
+lazy from simlab.engine.cluster import Cluster
 
 MAX_WORKERS = 256
 MAX_TRIES = 3
@@ -26,7 +26,9 @@ _WATCH_S = 1.0
 class Executor(Protocol):
     """Workers that hold one scenario."""
 
-    def submit(self, work: Callable[[Scenario, Job], Done], job: Job) -> Future[Done]: ...
+    def submit[Job, Done](
+        self, work: Callable[[Scenario, Job], Done], job: Job
+    ) -> Future[Done]: ...
 
     def size(self) -> int:
         """The number of workers now. Raises ScenarioError once there is no hope of any."""
@@ -42,20 +44,16 @@ def check_choice(workers: int | None, cluster: str | None) -> None:
 
 
 def core_count() -> int:
-    import loky
-
     return min(int(loky.cpu_count()), MAX_WORKERS)
 
 
 def open_executor(scenario: Scenario, workers: int | None, cluster: str | None) -> Executor:
     if cluster is None:
         return _Processes(scenario, workers or core_count())
-    from simlab.engine.cluster import Cluster
-
     return Cluster(scenario, cluster)
 
 
-def finished(
+def finished[Job, Done](
     executor: Executor, work: Callable[[Scenario, Job], Done], jobs: Iterable[Job]
 ) -> Iterator[tuple[Job, Done]]:
     """In any order. Jobs are taken only as workers need them, and repeated if a worker dies."""
@@ -83,7 +81,9 @@ _unpack = lru_cache(maxsize=1)(pickle.loads)
 _one_at_a_time = threading.Lock()  # A Dask worker may have threads; users' code needn't allow them.
 
 
-def perform(work: Callable[[Scenario, Job], Done], packed_scenario: bytes, job: Job) -> Done:
+def perform[Job, Done](
+    work: Callable[[Scenario, Job], Done], packed_scenario: bytes, job: Job
+) -> Done:
     """Runs on the worker."""
     with _one_at_a_time:
         return work(_unpack(packed_scenario), job)
@@ -98,7 +98,7 @@ class _Processes:
         self._pool = self._working_pool()
         self._unfinished: set[Future[Any]] = set()
 
-    def submit(self, work: Callable[[Scenario, Job], Done], job: Job) -> Future[Done]:
+    def submit[Job, Done](self, work: Callable[[Scenario, Job], Done], job: Job) -> Future[Done]:
         try:
             with _hidden_from_ctrl_c():
                 future: Future[Done] = self._pool.submit(perform, work, self._packed, job)
@@ -118,8 +118,6 @@ class _Processes:
             self._pool.shutdown(kill_workers=True)
 
     def _working_pool(self) -> Any:
-        import loky
-
         single_threaded = {"OPENBLAS_NUM_THREADS": os.environ.get("OPENBLAS_NUM_THREADS", "1")}
         return loky.get_reusable_executor(max_workers=self._count, env=single_threaded)
 

@@ -101,7 +101,7 @@ class SavedRun:
 def _same(saved: Any, new: Any) -> bool:
     """Maths libraries differ between machines in the last digit."""
     if isinstance(saved, list) and isinstance(new, list):
-        return len(saved) == len(new) and all(map(_same, saved, new))
+        return len(saved) == len(new) and all(map(_same, saved, new, strict=True))
     if isinstance(saved, int | float) and isinstance(new, float):
         return math.isclose(saved, new, rel_tol=1e-6, abs_tol=1e-12)
     return bool(saved == new)

@@ -8,6 +8,8 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+lazy import polars  # Takes 0.3 s.
+
 from simlab.engine.batches import Runs
 from simlab.engine.files import (
     Writer,
@@ -20,6 +22,7 @@ from simlab.engine.files import (
 from simlab.scenario.errors import ScenarioError
 from simlab.scenario.scenario import Scenario
 from simlab.version import VERSION, build_name
+lazy from simlab.engine import table
 
 FORMAT_VERSION = 1
 TABLE_FORMATS = ("parquet", "csv")
@@ -93,10 +96,6 @@ def save(
     reports: Mapping[str, Callable[[], str]],
 ) -> None:
     """`reports` renders each report, by its file name."""
-    import polars  # Takes 0.3 s.
-
-    from simlab.engine import table
-
     refuse_unsafe_folder(folder, table_format)
     # Each is built only while it is written, the largest first, to keep the peak of memory low.
     builders = {"attempts": table.attempt_table, "runs": table.run_table}

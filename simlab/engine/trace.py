@@ -25,6 +25,7 @@ from simlab.world.operations import (
     ToolTry,
 )
 from simlab.world.world import World, open_world
+lazy from simlab.drivers.replications import trace_in_replication  # Imports SimPy.
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Address:
         return f"{self.policy}:{self.task}" + (f".{self.trial}" if self.trial else "")
 
     @staticmethod
-    def parse(text: str) -> "Address":
+    def parse(text: str) -> Address:
         match = re.fullmatch(r"(.+):(\d{1,9})(?:\.(\d{1,9}))?", text.strip(), re.ASCII)
         if match is None:
             raise ScenarioError(
@@ -115,8 +116,6 @@ def rebuild(scenario: Scenario, address: Address) -> Trace:
         (fields,) = agent_pool.play(scenario, address.policy, [(address.task, address.trial)], True)
         return Trace(scenario, address, **fields)
     if scenario.shares_capacity:
-        from simlab.drivers.replications import trace_in_replication  # Imports SimPy.
-
         world = trace_in_replication(plan, address.task)
     else:
         world = open_world(plan, address.task, address.trial, True)

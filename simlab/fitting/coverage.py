@@ -60,7 +60,7 @@ class Coverage:
             gap = scaled(link.own_common, True) - scaled(link.their_common, True)
             means.append(back(scaled(link.their_others, False) + gap))
             weights.append(link.other_tasks)
-        known = np.where(np.isnan(means), 0.0, weights)
+        known = np.where(np.isnan(np.array(means)), 0.0, weights)
         return ratio((np.nan_to_num(means) * known).sum(axis=0), known.sum(axis=0)), sizes[0]
 
 

@@ -74,7 +74,7 @@ class Outcomes:
         known: dict[int, Value] = {}
         for cell, unknown in zip(cells, coverage.unknown, strict=True):
             if self._after_failures[cell] and self._sizes[cell]:
-                known[cell] = self.latent.accuracy(cell, self._sizes[cell])
+                known[cell] = self.latent.accuracy(cell, int(self._sizes[cell]))
             elif not np.isnan(rates[0, cell]):
                 size = self._first_sizes[cell]
                 value = rate_value(rates[:, cell], size or ENOUGH, self._jackknife)

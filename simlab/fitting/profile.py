@@ -66,7 +66,7 @@ class Profile:
         estimates, attempts = self.estimates, self._attempts
         latent, outcomes = estimates.outcomes.latent, estimates.outcomes
         correlation = {
-            "task": latent.task(_if_enough(outcomes.shared_tasks.max())),
+            "task": latent.task(_if_enough(int(outcomes.shared_tasks.max()))),
             "model_of_rest": latent.model_of_rest(_if_enough(outcomes.repeated_tasks)),
             "size": estimates.size_correlation or _UNMEASURED_SIZE,
         }

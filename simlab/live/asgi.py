@@ -8,7 +8,7 @@ import traceback
 from collections.abc import AsyncIterator, Awaitable, Callable, MutableMapping
 from contextlib import asynccontextmanager, closing
 from dataclasses import asdict
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import parse_qs
 
 from simlab.live.check_calls import verify
@@ -23,7 +23,6 @@ from simlab.scenario.unsure import stable_key
 MAX_BODY_BYTES = 16_000_000
 RUN_HEADER = "x-simlab-run"
 
-T = TypeVar("T")
 Event = MutableMapping[str, Any]
 _KEY_HEADERS = ("x-api-key", "x-goog-api-key", "api-key", "authorization")
 _SHOWABLE_KEY = re.compile(r"\d{1,9}|(run|simlab)[\w.-]{0,40}", re.ASCII)
@@ -201,7 +200,7 @@ class _Call:
     async def _write(self, chunk: bytes) -> None:
         await self._send({"type": "http.response.body", "body": chunk, "more_body": True})
 
-    async def _wait_through(self, run: RemoteRun, steps: Steps[T]) -> T:
+    async def _wait_through[T](self, run: RemoteRun, steps: Steps[T]) -> T:
         with closing(steps):
             try:
                 while True:

@@ -14,7 +14,7 @@ class Line:
     world: World
     is_aside: bool = False
     in_flight: int = 0
-    last: "Turn | None" = None
+    last: Turn | None = None
     real_results: dict[int, Any] = field(default_factory=dict)  # Kept for polls, by signature.
 
     def is_busy(self, now: float) -> bool:
@@ -39,10 +39,10 @@ class Turn:
     first_report: str | None = None  # As the agent first passed it on.
     evidence: ToolTry | None = None  # The try that the report rests on.
     facts_to_redo: int | None = None
-    restates: "Turn | None" = None
+    restates: Turn | None = None
 
     @property
-    def answer_turn(self) -> "Turn | None":
+    def answer_turn(self) -> Turn | None:
         """The turn that first gave the answer in this one, if it has an answer."""
         return self.restates or (self if self.call.says is Says.ANSWER else None)
 

@@ -26,7 +26,7 @@ def _parts_of(value: object) -> list[str]:
     text = texts.as_text(value)
     try:
         return list(_leaves(json.loads(text)))
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return [_plain(text)]
 
 

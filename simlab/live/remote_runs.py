@@ -5,7 +5,7 @@ from collections import OrderedDict, deque
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 from simlab.drivers.batch import Rows
 from simlab.live.capacity import Capacity, has_capacity
@@ -23,7 +23,6 @@ ROWS_KEPT = 100_000
 FINDINGS_KEPT = 100
 _NAMES_KEPT = 10_000
 
-T = TypeVar("T")
 Verdict = dict[str, Any]
 
 
@@ -161,7 +160,7 @@ class RemoteRuns:
         return RemoteRun(name, session, Endpoint(session, time.time(), self.speed))
 
 
-def _keep(latest: OrderedDict[str, T], name: str, value: T) -> None:
+def _keep[T](latest: OrderedDict[str, T], name: str, value: T) -> None:
     latest[name] = value
     latest.move_to_end(name)
     if len(latest) > _NAMES_KEPT:

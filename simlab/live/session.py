@@ -1,7 +1,7 @@
 """One run of the user's agent, from the world's side: its clock, its lines and its ending."""
 
 from collections.abc import Callable, Generator
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 from simlab.drivers.episode import hand_off_failure
 from simlab.live import texts
@@ -13,9 +13,7 @@ from simlab.plan.workload import LEVELS
 from simlab.world.operations import ModelCall, Operation, Says, Stop
 from simlab.world.world import World
 
-AnyOperation = TypeVar("AnyOperation", bound=Operation)
-T = TypeVar("T")
-Steps = Generator[Any, Any, T]
+type Steps[T] = Generator[Any, Any, T]
 """Yields each time to wait until, or an awaitable. Serves blocking, async and remote callers."""
 
 _FIRST_ASIDE = 1 << 20  # Their branch numbers, clear of those of the task's own lines.
@@ -82,7 +80,7 @@ class Session:
         call.says = Says.SUMMARY
         return self.new_turn(call, line)
 
-    def start(self, line: Line, begin: Callable[[World], AnyOperation]) -> AnyOperation:
+    def start[Begun: Operation](self, line: Line, begin: Callable[[World], Begun]) -> Begun:
         line.world.scene.now = self.now()
         operation = begin(line.world)
         if not line.world.within_horizon(operation):

@@ -48,7 +48,7 @@ def as_text(value: Any) -> str:
         return value
     try:
         return json.dumps(value, default=_as_data, ensure_ascii=False)
-    except (TypeError, ValueError, RecursionError):
+    except TypeError, ValueError, RecursionError:
         return repr(value)
 
 
@@ -57,6 +57,6 @@ def canonical(value: Any) -> str:
     text = as_text(value).strip()
     try:
         data = json.loads(text, parse_int=float)
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         return text
     return data if isinstance(data, str) else json.dumps(data, sort_keys=True, ensure_ascii=False)

@@ -19,7 +19,7 @@ from simlab.scenario.errors import ScenarioError, unknown
 from simlab.scenario.unsure import stable_key
 from simlab.world.operations import Status, ToolTry
 
-_NO_RESULT = object()
+_NO_RESULT = sentinel("_NO_RESULT")
 _PLAIN = (str, int, float, Decimal, UUID)
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+>")  # In the default text of an object.
 

@@ -3,12 +3,10 @@
 import inspect
 from collections.abc import Callable
 from contextlib import closing
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from simlab.live.session import Steps
 from simlab.live.virtual import runtime
-
-T = TypeVar("T")
 
 
 def real_call(function: Callable[[], Any]) -> Steps[Any]:
@@ -19,7 +17,7 @@ def real_call(function: Callable[[], Any]) -> Steps[Any]:
     return result
 
 
-def run_blocking(steps: Steps[T]) -> T:
+def run_blocking[T](steps: Steps[T]) -> T:
     with closing(steps):
         try:
             while True:
@@ -28,7 +26,7 @@ def run_blocking(steps: Steps[T]) -> T:
             return cast(T, finished.value)
 
 
-async def run_async(steps: Steps[T]) -> T:
+async def run_async[T](steps: Steps[T]) -> T:
     with closing(steps):
         try:
             step = next(steps)

@@ -54,7 +54,7 @@ class LoggedSample(Sample):
         self._shares = np.ones(1) if shares is None else shares
 
     @staticmethod
-    def of(runs: pl.DataFrame) -> "LoggedSample":
+    def of(runs: pl.DataFrame) -> LoggedSample:
         tasks, units = np.unique(runs["task"].to_numpy(), return_inverse=True)
         return LoggedSample(arrays(runs), units, len(tasks))
 

@@ -22,7 +22,7 @@ class Table:
     """These come first, and may fold. The others hold figures."""
 
     @staticmethod
-    def of_columns(columns: dict[str, list[str]]) -> "Table":
+    def of_columns(columns: dict[str, list[str]]) -> Table:
         return Table(list(columns), [list(row) for row in zip(*columns.values(), strict=True)])
 
 

@@ -3,11 +3,13 @@
 import math
 import textwrap
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from simlab.analysis.intervals import Estimate
-    from simlab.scenario.scenario import Scenario
+lazy from rich.console import Console
+lazy from rich.table import Table
+lazy from rich.text import Text
+
+lazy from simlab.analysis.intervals import Estimate
+lazy from simlab.scenario.scenario import Scenario
 
 WIDTH = 100
 _NARROWEST_TEXT = 14
@@ -45,7 +47,7 @@ def signed(share: float | None, unit: str = "%") -> str:
     return f"{round(share * 100, 9) + 0.0:+,.1f}{unit}"
 
 
-def signed_with_interval(estimate: "Estimate", unit: str) -> str:
+def signed_with_interval(estimate: Estimate, unit: str) -> str:
     if estimate.value is None:
         return UNDEFINED
     low, high = (signed(end, "") for end in estimate.bounds)
@@ -117,10 +119,6 @@ def headed(sentences: list[str]) -> str:
 
 def table(header: list[str], rows: list[list[str]], text_columns: int = 1) -> str:
     """Text columns are on the left and fold; the others hold figures and never do."""
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
     grid = Table(box=None, pad_edge=False, padding=(0, 2, 0, 0))
     for index, title in enumerate(header):
         is_text = index < text_columns
@@ -143,7 +141,7 @@ def table(header: list[str], rows: list[list[str]], text_columns: int = 1) -> st
     return "\n".join(line.rstrip() for line in capture.get().splitlines())
 
 
-def with_interval(estimate: "Estimate", show: Callable[..., str]) -> str:
+def with_interval(estimate: Estimate, show: Callable[..., str]) -> str:
     if estimate.value is None:
         return show(None)
     if estimate.high is None or estimate.high > BOUNDLESS * max(estimate.value, 1.0):
@@ -151,7 +149,7 @@ def with_interval(estimate: "Estimate", show: Callable[..., str]) -> str:
     return f"{show(estimate.value)} ({show(estimate.low, '')}-{show(estimate.high, '')})"
 
 
-def size_of(scenario: "Scenario") -> str:
+def size_of(scenario: Scenario) -> str:
     tasks = plural(scenario.tasks, "task")
     if scenario.shares_capacity:
         return f"{tasks} in {plural(scenario.units, 'replication')}"

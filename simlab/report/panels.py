@@ -33,13 +33,13 @@ class Folded:
 @dataclass(frozen=True)
 class Panel:
     title: str
-    parts: Sequence["Block | Strips | Plot | Matrix | Folded | Panel | None"]
+    parts: Sequence[Block | Strips | Plot | Matrix | Folded | Panel | None]
     note: str = ""
 
     @staticmethod
     def of(
         section: Section, picture: Strips | Plot | None = None, aside: str = "", fold: bool = False
-    ) -> "Panel":
+    ) -> Panel:
         """A table is folded away if it is long, or only repeats the figures beside the picture."""
 
         def is_in_the_way(block: Block) -> bool:

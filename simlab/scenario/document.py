@@ -54,7 +54,7 @@ class Document:
         """Whether a setting was made since, at this path or within it."""
         return any(f"{key}.".startswith(f"{dotted(path)}.") for key, _ in self.changes)
 
-    def under(self, winner: "Document") -> "Document":
+    def under(self, winner: Document) -> Document:
         return Document(merge(self.data, winner.data), self.origins | winner.origins)
 
     def _written_part(self, path: KeyPath) -> KeyPath:

@@ -16,7 +16,7 @@ def _locate(name: str, folder: Path, known: dict[str, Path]) -> Path | None:
     try:
         if path.exists() and not path.is_dir():
             return path
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return known.get(name.lower().replace("_", "-").removesuffix(".yaml"))
 

@@ -4,6 +4,8 @@ from datetime import UTC, date, datetime
 from functools import lru_cache
 from typing import Any
 
+lazy import genai_prices  # Takes half a second.
+
 from simlab.scenario.document import Data
 from simlab.scenario.errors import KeyPath, SettingError, show
 
@@ -60,8 +62,6 @@ def _resolve(price: Data, path: KeyPath) -> Data:
 
 @lru_cache(maxsize=256)
 def _look_up(name: str, provider: str | None, day: date) -> Data:
-    import genai_prices  # Takes half a second.
-
     found = genai_prices.calc_price(
         genai_prices.Usage(),
         name,

@@ -118,7 +118,7 @@ class Scenario:
             words += ["--set", f"{key}={as_flow(value)}"]
         return shlex.join(words)
 
-    def narrowed(self, policies: list[str], task: int | None = None) -> "Scenario":
+    def narrowed(self, policies: list[str], task: int | None = None) -> Scenario:
         """The same runs of these policies, or of one task under them, and nothing else."""
         data = {key: value for key, value in self.data.items() if key != "expect"}
         data["policies"] = {policy: data["policies"][policy] for policy in policies}
@@ -127,7 +127,7 @@ class Scenario:
             data["workload"] = data["workload"] | {"task_list": kept}
         return Scenario(replace(self._document, data=data))
 
-    def with_settings(self, settings: Mapping[str, Any]) -> "Scenario":
+    def with_settings(self, settings: Mapping[str, Any]) -> Scenario:
         """A changed copy. Keys are dotted paths, as for `--set`."""
         return Scenario(overrides.with_settings(self._document, settings)) if settings else self
 

@@ -104,13 +104,13 @@ class Runner:
         if key not in self._finished and self.kept_in is not None:
             try:
                 kept = json.loads((self.kept_in / f"{key}.json").read_bytes())
-            except (OSError, ValueError):  # Not there, or lost in a power cut.
+            except OSError, ValueError:  # Not there, or lost in a power cut.
                 return False
             if isinstance(kept, dict) and "units" in kept:
                 self._finished[key] = kept
         return key in self._finished
 
-    def _finish(self, jobs: list[_Job]) -> Generator[tuple[_Job, Cell], None, None]:
+    def _finish(self, jobs: list[_Job]) -> Generator[tuple[_Job, Cell]]:
         """Here at first; a cell to each worker once that is worth starting them for."""
         is_chosen = self._workers is not None or self._cluster is not None
         is_alone = self._cluster is None and (self._workers or executors.core_count()) == 1

@@ -36,13 +36,13 @@ class _Reported:
     units: int
 
     @staticmethod
-    def of(estimate: Estimate, name: str, units: int) -> "_Reported":
+    def of(estimate: Estimate, name: str, units: int) -> _Reported:
         ends = np.array([math.nan if estimate.value is None else estimate.value, *estimate.bounds])
         with np.errstate(divide="ignore", invalid="ignore"):
             value, low, high = (np.log(ends) if name == "cost_per_success" else ends).tolist()
         return _Reported(value, value - low, high - value, units)
 
-    def minus(self, other: "_Reported", *alphas: float) -> tuple[float, list[Bounds]]:
+    def minus(self, other: _Reported, *alphas: float) -> tuple[float, list[Bounds]]:
         difference, units = self.value - other.value, min(self.units, other.units)
         if not math.isfinite(difference):
             return difference, [(difference, difference)] * len(alphas)

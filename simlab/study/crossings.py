@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from statistics import median
 
+lazy from scipy.interpolate import PchipInterpolator
+
 from simlab.analysis.intervals import Estimate
 from simlab.study.gaps import Gap
 from simlab.study.scales import Scale
@@ -59,8 +61,6 @@ class Crossing:
         return before, max(index for index, sign in enumerate(signs) if sign <= 0) + 1
 
     def _root(self, part: str, one: float, other: float) -> float:
-        from scipy.interpolate import PchipInterpolator
-
         low, high = sorted((one, other))
         heights = {at: getattr(self.gaps[at], part) for at in sorted(self.gaps)}
         finite = {at: height for at, height in heights.items() if math.isfinite(height)}

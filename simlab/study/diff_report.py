@@ -1,21 +1,19 @@
 """The comparison of two saved results, as text."""
 
 import textwrap
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from simlab.report import formats
 from simlab.report.formats import listed, signed_with_interval
 from simlab.study.changes import PolicyChange
 from simlab.study.grid import label_of
-
-if TYPE_CHECKING:
-    from simlab.study.diffs import Diff
+lazy from simlab.study.diffs import Diff
 
 _MOST_SETTINGS = 30
 _LONGEST_VALUE = 120
 
 
-def render(diff: "Diff") -> str:
+def render(diff: Diff) -> str:
     rows = [row for name, change in diff.policies.items() for row in _rows(name, change)]
     header = ["policy", "metric", "before", "after", "change (95%)"]
     own = {key: each for key, each in diff.settings.items() if not key.startswith("uncertainty.")}
@@ -34,7 +32,7 @@ def render(diff: "Diff") -> str:
     return "\n\n".join(filter(None, sections))
 
 
-def conclusions(diff: "Diff") -> list[str]:
+def conclusions(diff: Diff) -> list[str]:
     """The main finding first."""
     phrases = {
         "worse": "Worse",

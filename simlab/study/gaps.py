@@ -19,10 +19,10 @@ class Gap:
     high: float
     units: float = math.inf
 
-    def __neg__(self) -> "Gap":
+    def __neg__(self) -> Gap:
         return Gap(-self.value, -self.high, -self.low, self.units)
 
-    def shifted(self, by: float) -> "Gap":
+    def shifted(self, by: float) -> Gap:
         return Gap(self.value + by, self.low + by, self.high + by, self.units)
 
     def sign(self, looks: int = 1) -> int:

@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import polars as pl
 
 from simlab.analysis.compare import DEFAULT_MARGIN
 from simlab.engine.simulate import OnProgress
@@ -19,9 +21,6 @@ from simlab.study.pinning import pinned
 from simlab.study.sensitivity_report import SensitivityReport
 from simlab.study.stress import StressTest
 from simlab.study.study import Study
-
-if TYPE_CHECKING:
-    import polars
 
 
 class Sensitivity(Study):
@@ -51,10 +50,8 @@ class Sensitivity(Study):
     def findings(self) -> Findings:
         return self._report.findings()
 
-    def table(self) -> "polars.DataFrame":
+    def table(self) -> pl.DataFrame:
         """One row for each input, or for each of its flips."""
-        import polars as pl
-
         rows = [
             {key: value for key, value in asdict(effect).items() if key != "flips"} | flip
             for effect in self.effects

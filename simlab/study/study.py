@@ -4,16 +4,18 @@ import html
 from abc import ABC, abstractmethod
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
+
+lazy import polars
 
 from simlab.report.figures import Findings
 from simlab.result import Result
 from simlab.scenario.scenario import Scenario
 from simlab.study.cells import Runner
 from simlab.study.outputs import Folder, Outputs
-
-if TYPE_CHECKING:
-    import polars
+lazy from simlab.engine.table import write_csv
+lazy from simlab.report.markdown import render_markdown
+lazy from simlab.report.page import render_html
 
 
 class Study(ABC):
@@ -28,7 +30,7 @@ class Study(ABC):
         """The conclusions and plots that lead the report."""
 
     @abstractmethod
-    def table(self) -> "polars.DataFrame": ...
+    def table(self) -> polars.DataFrame: ...
 
     @abstractmethod
     def to_dict(self) -> dict[str, Any]:
@@ -40,19 +42,13 @@ class Study(ABC):
         return self._runner.result(self.scenario)
 
     def to_html(self) -> str:
-        from simlab.report.page import render_html
-
         return render_html(self.baseline, self.findings())
 
     def to_markdown(self) -> str:
-        from simlab.report.markdown import render_markdown
-
         return render_markdown(self.baseline, self.findings())
 
     def save(self, folder: Folder) -> None:
         """Write the JSON, the table as CSV, and the report."""
-        from simlab.engine.table import write_csv
-
         table = partial(write_csv, self.table())
         Outputs(Path(folder), self.kind).write(self.to_dict(), table, self.to_html())
 

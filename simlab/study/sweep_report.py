@@ -1,6 +1,8 @@
 """A sweep as text, as a table, and as plots for the report."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import polars as pl
 
 from simlab.analysis.intervals import Estimate
 from simlab.report import formats
@@ -10,9 +12,6 @@ from simlab.study import sweep_words
 from simlab.study.break_evens import Line
 from simlab.study.gaps import cheapest
 from simlab.study.grid import Axis, label_of
-
-if TYPE_CHECKING:
-    import polars
 
 _MOST_LINES_SHOWN = 12
 _MOST_ROWS_SHOWN = 150
@@ -43,9 +42,7 @@ def findings(lines: list[Line]) -> Findings:
     return Findings(f"Sweep of {lines[0].axis.key}", _sentences(lines), figures)
 
 
-def data_table(axes: list[Axis], lines: list[Line]) -> "polars.DataFrame":
-    import polars as pl
-
+def data_table(axes: list[Axis], lines: list[Line]) -> pl.DataFrame:
     rows: list[dict[str, Any]] = []
     for line in lines:
         for at, (settings, cell) in zip(line.grid, line.settings_and_cells(), strict=True):

@@ -4,7 +4,9 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from itertools import pairwise, product
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy import polars
 
 from simlab.analysis.compare import DEFAULT_MARGIN
 from simlab.analysis.intervals import Estimate
@@ -19,9 +21,6 @@ from simlab.study.crossings import ROUNDS
 from simlab.study.grid import Axis, build_axes
 from simlab.study.outputs import Folder, Outputs, heading
 from simlab.study.study import Study
-
-if TYPE_CHECKING:
-    import polars
 
 
 @dataclass(frozen=True)
@@ -59,7 +58,7 @@ class Sweep(Study):
     def findings(self) -> Findings:
         return sweep_report.findings(self._lines)
 
-    def table(self) -> "polars.DataFrame":
+    def table(self) -> polars.DataFrame:
         """One row for each cell and policy."""
         return sweep_report.data_table(self._axes, self._lines)
 

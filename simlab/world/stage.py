@@ -17,7 +17,7 @@ class Process(Protocol):
 
 class Stage(Protocol):
     def start(
-        self, world: Any, steps: Generator[Operation, None, None], when_done: Callable[[], None]
+        self, world: Any, steps: Generator[Operation], when_done: Callable[[], None]
     ) -> Process: ...
 
     def signal(self) -> Signal: ...

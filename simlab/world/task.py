@@ -23,7 +23,7 @@ def _draw_class(workload: Workload, key: i64) -> TaskClass:
     return workload.classes[0]
 
 
-def root_task(plan: Plan, number: int) -> "Task":
+def root_task(plan: Plan, number: int) -> Task:
     workload = plan.workload
     key = chance.derive(chance.derive(plan.seed, chance.NAMED, 0), chance.TASK, number)
     if not workload.listed:
@@ -63,7 +63,7 @@ class Task:
         self._parent: Task | None = None
         self._correlation = 0.0
 
-    def child(self, spawn: Spawn, ordinal: int) -> "Task":
+    def child(self, spawn: Spawn, ordinal: int) -> Task:
         key = chance.derive(chance.derive(self.key, chance.NAMED, spawn.key), chance.TASK, ordinal)
         child = Task(self._workload, self._workload.classes[spawn.role], self.number, key)
         child.depth = self.depth + 1

@@ -53,7 +53,7 @@ _CHILDREN_FROM: Final = 1 << 30  # Their branch numbers, clear of the trajectori
 _OPERATIONS_PER_REQUEST: Final = 10  # Bounds a loop that spins without calling a model.
 
 
-def open_world(plan: Plan, task_number: int, trial: int, tracing: bool = False) -> "World":
+def open_world(plan: Plan, task_number: int, trial: int, tracing: bool = False) -> World:
     task = root_task(plan, task_number)
     run_key = chance.derive(task.key, chance.TRIAL, trial)
     scene = Scene(plan, task, Commons(run_key, trial, tracing), run_key, "")
@@ -94,18 +94,18 @@ class World:
         assert stage is not None
         return stage
 
-    def branch(self, number: int, label: str) -> "World":
+    def branch(self, number: int, label: str) -> World:
         """The same task and the same bill, with attempts and luck of its own."""
         return self._offshoot(self.scene.task, self.scene.branch_key, number, label)
 
-    def fork(self, number: int, label: str) -> "World":
+    def fork(self, number: int, label: str) -> World:
         """One of the trajectories of this attempt."""
         self.attempts.on_fork()
         trajectory = self._offshoot(self.scene.task, self.scene.attempt_key, number, label)
         trajectory.scene.clustering = self.plan.workload.trajectory_clustering
         return trajectory
 
-    def spawn(self, assignment: children.Assignment) -> "World":
+    def spawn(self, assignment: children.Assignment) -> World:
         task = self.scene.task.child(assignment.spawn, assignment.ordinal)
         label = f"{task.task_class.name} {assignment.ordinal + 1}"
         child = self._offshoot(
@@ -191,7 +191,7 @@ class World:
         if self.scene.step > 0 or self.scene.request_counter > 0 or self.attempts.has_open_fork:
             self._close_attempt()
 
-    def take_blame_from(self, branch: "World") -> None:
+    def take_blame_from(self, branch: World) -> None:
         self._blame.on_failed_branch(branch._blame.cause(branch.stop, None))
 
     def send(self, request: Request) -> Reply:
@@ -334,7 +334,7 @@ class World:
         self._close_attempt()
         return answer
 
-    def _offshoot(self, task: Task, key: i64, number: int, label: str) -> "World":
+    def _offshoot(self, task: Task, key: i64, number: int, label: str) -> World:
         scene = self.scene
         label = (
             f"{scene.label} > {label}" if scene.label and scene.commons.spans is not None else label

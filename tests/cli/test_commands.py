@@ -93,6 +93,17 @@ def test_help_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-P", "-c", code], text=True) == "set()\n"
 
 
+def test_the_pytest_plugin_imports_nothing_heavy(tmp_path):
+    (tmp_path / "test_other.py").write_text(
+        "import sys\ndef test_other(): assert not {'numpy', 'pydantic'} & set(sys.modules)"
+    )
+    only_simlab = ["--disable-plugin-autoload", "-p", "simlab.pytest_plugin"]
+    ran = subprocess.run(
+        [sys.executable, "-m", "pytest", *only_simlab], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert "1 passed" in ran.stdout
+
+
 def test_the_verdict_names_what_beats_the_first_policy(cli):
     cli("init", "--cost", "$0.80", "--success", "72%")
     efforts = {"lower": (0.63, 0.4), "higher": (0.8, 1.4)}

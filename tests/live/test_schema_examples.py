@@ -24,13 +24,13 @@ class Colour(Enum):
 
 class Tree(BaseModel):
     label: str
-    children: list["Tree"]
-    parent: "Tree | None"
+    children: list[Tree]
+    parent: Tree | None
 
 
 class Sum(BaseModel):
-    left: "Sum | int"
-    right: "Sum | int"
+    left: Sum | int
+    right: Sum | int
 
 
 class Cat(BaseModel):

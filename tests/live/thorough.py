@@ -33,7 +33,7 @@ class Agent:
             try:
                 async with asyncio.timeout(PATIENCE_S):
                     reply = await self.way.post(CHAT, body)
-            except (TimeoutError, httpx2.TransportError):
+            except TimeoutError, httpx2.TransportError:
                 continue
             if reply.body is None:
                 continue
@@ -51,7 +51,7 @@ class Agent:
             try:
                 async with asyncio.timeout(PATIENCE_S):
                     result = await self.way.call_tool(function["name"], function["arguments"])
-            except (OSError, LookupError, ValueError):
+            except OSError, LookupError, ValueError:
                 continue
             self.seen.append(result)
             return result[:6000]

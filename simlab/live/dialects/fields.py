@@ -1,13 +1,12 @@
 """Read a request body without trusting any part of it."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic_core import from_json
 
 from simlab.live.chat import NOT_SIMULATED
 
 Json = dict[str, Any]
-T = TypeVar("T")
 
 COUNT_MAX = 2**31 - 1
 KIND_NAMES = {
@@ -47,14 +46,14 @@ def load_body(content: bytes) -> Json:
     return body
 
 
-def required(parent: Json, name: str, kind: type[T]) -> T:
+def required[T](parent: Json, name: str, kind: type[T]) -> T:
     value = parent.get(name)
     if type(value) is kind:
         return value
     raise missing(name) if value is None else wrong_type(name, KIND_NAMES[kind])
 
 
-def optional(parent: Json, name: str, kind: type[T]) -> T | None:
+def optional[T](parent: Json, name: str, kind: type[T]) -> T | None:
     value = parent.get(name)
     if value is None or type(value) is kind:
         return value

@@ -12,7 +12,7 @@ DELAY_S_MIN = 1e-9
 
 
 class Alarm(simpy.Event):
-    def __init__(self, clock: "Clock", action: Callable[[], object], owner: object) -> None:
+    def __init__(self, clock: Clock, action: Callable[[], object], owner: object) -> None:
         super().__init__(clock)
         self.callbacks.append(self._ring)
         self._ok, self._value = True, None

@@ -32,7 +32,7 @@ class _PatchingLoader(Loader):
 
     def exec_module(self, module: ModuleType) -> None:
         assert module.__spec__ is not None
-        module.__loader__ = module.__spec__.loader = self._real
+        vars(module)["__loader__"] = module.__spec__.loader = self._real
         self._real.exec_module(module)
         self._patch(module)
 

@@ -6,7 +6,7 @@ from simlab.live.virtual.kernel import Strand, kernel
 
 _FAILED_TRY_STEPS = 0.2
 
-_holders: dict["Lock", Strand] = {}
+_holders: dict[Lock, Strand] = {}
 
 
 class BareLock:

@@ -17,7 +17,7 @@ from simlab.live.virtual.timekeeping import UPTIME_S
 REAL_IO_PATIENCE_S = 5.0
 CANCELLATIONS_MAX = 20
 
-_active: dict["VirtualLoop", None] = {}  # Those that are running, or ran in this run.
+_active: dict[VirtualLoop, None] = {}  # Those that are running, or ran in this run.
 _abandoned: list[asyncio.Task[Any]] = []
 
 

@@ -10,7 +10,7 @@ from simlab.live.virtual.kernel import kernel
 _REQUEST_STEPS = 5.0
 
 _handler: Handler | None = None
-_open: dict["Playback", None] = {}
+_open: dict[Playback, None] = {}
 
 
 class ReadTimedOutError(Exception):

@@ -4,7 +4,7 @@ import sys
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Any, TypeVar
+from typing import Any
 
 from simlab.live.virtual import cpython
 from simlab.live.virtual.kernel import kernel, real_sleep
@@ -17,13 +17,11 @@ UPTIME_S = 8192.0
 _EPOCH_NS = int(EPOCH) * 10**9
 _READING_STEPS = 0.1  # A loop that only watches the clock is a spin too.
 
-_Reading = TypeVar("_Reading", int, float)
-
 
 class _Builtin(staticmethod):  # type: ignore[type-arg]
     """Callable, and like a built-in it doesn't become a method when a class stores it."""
 
-    def __deepcopy__(self, memo: object) -> "_Builtin":
+    def __deepcopy__(self, memo: object) -> _Builtin:
         return self
 
 
@@ -40,10 +38,10 @@ def patch_time() -> None:
     cpython.replace_monotonic_copies(time.monotonic)
 
 
-def _reader(
-    real: Callable[[], _Reading], virtual: Callable[[], _Reading]
-) -> Callable[[], _Reading]:
-    def read() -> _Reading:
+def _reader[Reading: (int, float)](
+    real: Callable[[], Reading], virtual: Callable[[], Reading]
+) -> Callable[[], Reading]:
+    def read() -> Reading:
         strand = kernel.current()
         if strand is None:
             return real()

@@ -1,9 +1,10 @@
 """Runs from Inspect AI logs: one a sample and epoch."""
 
 import json
-import sys
+import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
+from compression.zstd import ZstdError
 from pathlib import Path
 from typing import Any
 
@@ -22,13 +23,6 @@ from simlab.logs.traces.record import (
     size_in_tokens,
 )
 from simlab.scenario.errors import ScenarioError, show
-
-if sys.version_info >= (3, 14):
-    import zipfile
-
-    from compression.zstd import ZstdError
-else:  # Inspect compresses with Zstandard.
-    from backports.zstd import ZstdError, zipfile
 
 KIND = "an Inspect AI log"
 _HEADERS = ("header.json", "_journal/start.json")

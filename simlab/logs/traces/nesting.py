@@ -12,9 +12,9 @@ class Scope:
     name: str | None = None
     is_tool: bool = False
     calls: list[ModelCall | ToolCall] = field(default_factory=list)
-    inner: list["Scope"] = field(default_factory=list)
+    inner: list[Scope] = field(default_factory=list)
 
-    def open(self, name: str | None, *, is_tool: bool) -> "Scope":
+    def open(self, name: str | None, *, is_tool: bool) -> Scope:
         self.inner.append(Scope(name, is_tool))
         return self.inner[-1]
 

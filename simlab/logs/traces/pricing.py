@@ -2,16 +2,15 @@
 
 from datetime import datetime
 from functools import lru_cache
-from typing import TYPE_CHECKING
+
+lazy import genai_prices
+lazy from genai_prices.types import PriceCalculation
 
 from simlab.logs.traces.record import ModelCall
 from simlab.scenario.prices import DEFAULT_DATE
 
-if TYPE_CHECKING:
-    from genai_prices.types import PriceCalculation
 
-
-def listing_of(call: ModelCall) -> "PriceCalculation | None":
+def listing_of(call: ModelCall) -> PriceCalculation | None:
     return _listing(call.served_by or call.model) or _listing(call.model)
 
 
@@ -22,8 +21,6 @@ def cost_of(call: ModelCall) -> float | None:
         return 0.0 if call.error else None
     if (listing := listing_of(call)) is None:
         return None
-    import genai_prices
-
     tokens = call.tokens
     usage = genai_prices.Usage(
         input_tokens=tokens.input,
@@ -41,10 +38,8 @@ def total(costs: list[float | None]) -> float | None:
 
 
 @lru_cache(maxsize=1024)
-def _listing(model: str) -> "PriceCalculation | None":
+def _listing(model: str) -> PriceCalculation | None:
     """In `provider/model`, only that provider's price will do: `ollama/...` is not billed."""
-    import genai_prices  # Takes half a second.
-
     provider, _, name = model.removeprefix("models/").partition("/")
     noon = datetime.fromisoformat(f"{DEFAULT_DATE}T12:00Z")
     for candidate in (name, name.rpartition("/")[2]) if name else (provider,):

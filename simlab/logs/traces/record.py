@@ -54,7 +54,7 @@ class Tokens:
     reasoning: int | None = None
 
     @staticmethod
-    def reconciled(counts: dict[str, Any], *, cache_apart: bool) -> "Tokens | None":
+    def reconciled(counts: dict[str, Any], *, cache_apart: bool) -> Tokens | None:
         """Loggers differ on what a count includes. A `total` tells; else `cache_apart` does."""
         if counts["input"] is None or counts["output"] is None:
             return None
@@ -114,7 +114,7 @@ class RecordedRun:
     id: str = ""
     task: str = ""
     calls: list[ModelCall | ToolCall] = field(default_factory=list)
-    children: list["RecordedRun"] = field(default_factory=list)
+    children: list[RecordedRun] = field(default_factory=list)
     role: str | None = None
     trial: str | None = None
     task_class: str | None = None
@@ -143,7 +143,7 @@ class RecordedRun:
             return self.seconds
         return max(call.end for call in self.calls) - self.start
 
-    def family(self) -> Iterator["RecordedRun"]:
+    def family(self) -> Iterator[RecordedRun]:
         yield self
         for child in self.children:
             yield from child.family()

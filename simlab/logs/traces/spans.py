@@ -26,7 +26,7 @@ class Span:
     attributes: Json
     status_error: str | None  # The status's message, if it is an error.
     events: list[Json]  # Their attributes.
-    children: list["Span"] = field(default_factory=list)
+    children: list[Span] = field(default_factory=list)
 
     def get(self, *names: str) -> Any:
         """The first of these attributes that it has."""

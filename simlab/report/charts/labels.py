@@ -24,7 +24,7 @@ class _Box:
     width: float
     height: float
 
-    def meets(self, other: "_Box") -> bool:
+    def meets(self, other: _Box) -> bool:
         return (
             -self.width < self.left - other.left < other.width
             and -self.height < self.top - other.top < other.height

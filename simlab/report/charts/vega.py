@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+lazy import vl_convert  # Starts a JavaScript engine: half a second, and 60 MB.
+
 from simlab.report.charts import labels, palette
 from simlab.report.charts.palette import Key
 
@@ -50,7 +52,7 @@ class Scale:
     is_log: bool = False
 
     @staticmethod
-    def around(values: Iterable[float], ends: Iterable[float | None], metric: str) -> "Scale":
+    def around(values: Iterable[float], ends: Iterable[float | None], metric: str) -> Scale:
         """Intervals that dwarf the values are cut, or they would squash the rest."""
         kept, is_rate = list(values), metric == "success_rate"
         least, most = min(kept), max(kept)
@@ -123,8 +125,6 @@ def plot(
     summary: str,
     is_crowded: bool = False,
 ) -> Plot:
-    import vl_convert  # Starts a JavaScript engine: half a second, and 60 MB.
-
     def draw(width: int, height: int) -> str:
         size = width, height * 3 // 2 if is_crowded else height
         spec = {

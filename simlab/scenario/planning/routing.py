@@ -59,7 +59,7 @@ class _Rules:
 
     def _ladder(self, spec: RouteSpec, path: KeyPath) -> Ladder:
         places = [(*path, "ladder", position) for position in range(len(spec.ladder))]
-        rungs = list(map(self._routes.rung, spec.ladder or [spec], places or [path]))
+        rungs = list(map(self._routes.rung, spec.ladder or [spec], places or [path], strict=True))
         shape = repr((bool(spec.ladder), [id(rung) for rung in rungs]))
         attempts = self._attempts or float(len(spec.ladder) or self._without_ladder)
         return self._ladders.setdefault(shape, Ladder(rungs, attempts, self._attempts or math.inf))

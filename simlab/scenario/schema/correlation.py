@@ -19,7 +19,7 @@ class CorrelationSpec(Spec):
         return self.model_of_rest * (1 - self.task) if self.model is None else self.model
 
     @model_validator(mode="after")
-    def _at_most_one(self) -> "CorrelationSpec":
+    def _at_most_one(self) -> CorrelationSpec:
         self.refuse_more_than_one()
         return self
 

@@ -1,6 +1,6 @@
 """`expect`."""
 
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -10,7 +10,6 @@ from simlab.world.invariants import Invariant
 
 INVARIANTS = [invariant.name.lower() for invariant in Invariant]
 
-Unit = TypeVar("Unit")
 InvariantNames = Annotated[
     Names,
     AfterValidator(
@@ -19,7 +18,7 @@ InvariantNames = Annotated[
 ]
 
 
-class BoundsSpec(Spec, Generic[Unit]):
+class BoundsSpec[Unit](Spec):
     at_least: Unit | None = None
     at_most: Unit | None = None
 
@@ -73,7 +72,7 @@ class ExpectSpec(Spec):
     latency_p95: Time = None
 
     @model_validator(mode="after")
-    def _is_possible(self) -> "ExpectSpec":
+    def _is_possible(self) -> ExpectSpec:
         for name in set(self.holds) & set(self.breaks):
             raise SettingError(("breaks",), f"`{name}` is also under `holds`")
         return self

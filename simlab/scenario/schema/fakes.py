@@ -80,7 +80,7 @@ class PriceSpec(RatesSpec):
     """Where the rates come from. A lookup fills it in."""
 
     @model_validator(mode="after")
-    def _is_coherent(self) -> "PriceSpec":
+    def _is_coherent(self) -> PriceSpec:
         if self.cache_write is not None and self.cached_input is None:
             raise SettingError(("cache_write",), "needs a `cached_input` price beside it")
         for key in self.model_fields_set & {"provider", "date"}:
@@ -230,7 +230,7 @@ class VerifierSpec(CheckSpec):
     """Share of the tool calls that findings send the model back to."""
 
     @model_validator(mode="after")
-    def _one_form(self) -> "VerifierSpec":
+    def _one_form(self) -> VerifierSpec:
         if self.checks:
             for key in self.model_fields_set & CheckSpec.model_fields.keys():
                 raise SettingError((key,), "with `checks`, this belongs to one of the checks")

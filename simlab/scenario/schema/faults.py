@@ -108,7 +108,7 @@ class FaultSpec(EffectSpec):
         return Site.TOOL if self.tool else Site.VERIFIER if self.verifier else Site.MODEL
 
     @model_validator(mode="after")
-    def _fits_its_kind(self) -> "FaultSpec":
+    def _fits_its_kind(self) -> FaultSpec:
         built_in = KINDS.get(self.kind)
         self.refuse_other_settings(self.kind, set(built_in.defaults) if built_in else set())
         if built_in and self.options:

@@ -27,7 +27,7 @@ class AnswersSpec(Spec):
     """Likewise; a function also gets a number that is equal for equal wrong answers."""
 
     @model_validator(mode="after")
-    def _come_together(self) -> "AnswersSpec":
+    def _come_together(self) -> AnswersSpec:
         if (self.right is None) != (self.wrong is None):
             raise SettingError((), "give both `right` and `wrong`")
         return self
@@ -40,7 +40,7 @@ class BindingSpec(Spec):
     """Or one that still runs, under this fake's latency and faults."""
 
     @model_validator(mode="after")
-    def _binds_one_way(self) -> "BindingSpec":
+    def _binds_one_way(self) -> BindingSpec:
         if self.replaces and self.wraps:
             raise SettingError(("wraps",), "give `replaces` or `wraps`, not both")
         return self
@@ -104,7 +104,7 @@ class AgentSpec(Spec):
     """Real time without a request, tool call or check, after which a run counts as hung."""
 
     @model_validator(mode="after")
-    def _names_a_function(self) -> "AgentSpec":
+    def _names_a_function(self) -> AgentSpec:
         if self.agent not in (None, REMOTE) and str(self.agent).count(":") != 1:
             raise SettingError(("agent",), "expected `module:function`, such as `my_agent:solve`")
         return self

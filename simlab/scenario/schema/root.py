@@ -1,6 +1,6 @@
 """The top level of a scenario."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, ValidationError
 
@@ -28,10 +28,10 @@ from simlab.scenario.schema.values import (
 )
 from simlab.scenario.schema.workload import RunCount, WorkloadSpec
 from simlab.scenario.unsure import Unsure
+lazy from simlab.scenario.schema.for_editors import EditorSchema
 
 FORMAT_VERSION = 1
 
-AnySpec = TypeVar("AnySpec", bound=Spec)
 
 _EXPECTED = {
     "dict_type": "a mapping",
@@ -119,7 +119,7 @@ def validate(data: Data) -> ScenarioSpec:
     return validated(ScenarioSpec, _with_defaults(data))
 
 
-def validated(spec: type[AnySpec], data: object) -> AnySpec:
+def validated[AnySpec: Spec](spec: type[AnySpec], data: object) -> AnySpec:
     """Raises SettingError for the first thing that is wrong."""
     try:
         return spec.model_validate(data)
@@ -147,6 +147,4 @@ def _first_problem(errors: ValidationError) -> SettingError:
 
 def json_schema() -> dict[str, Any]:
     """For editors. Nothing at the top is required, since includes and defaults may supply it."""
-    from simlab.scenario.schema.for_editors import EditorSchema
-
     return ScenarioSpec.model_json_schema(schema_generator=EditorSchema)

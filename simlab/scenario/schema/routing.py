@@ -153,7 +153,7 @@ class RouteSpec(Spec):
         return any(getattr(self, form) for form in _SELECTORS)
 
     @model_validator(mode="after")
-    def _has_one_form(self) -> "RouteSpec":
+    def _has_one_form(self) -> RouteSpec:
         given = [form for form in (*_FORMS, *_SELECTORS) if getattr(self, form)]
         if len(given) > 1:
             raise SettingError(

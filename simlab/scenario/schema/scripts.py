@@ -33,7 +33,7 @@ class CueSpec(EffectSpec):
         raise NotImplementedError
 
     @model_validator(mode="after")
-    def _fits_its_kind(self) -> "CueSpec":
+    def _fits_its_kind(self) -> CueSpec:
         always = {"delay"} if self.site is Site.VERIFIER else {"delay", "tokens"}
         own = set(KINDS[self.kind].defaults) if self.kind else set()
         self.refuse_other_settings(self.kind or "this line", always | own)
@@ -67,7 +67,7 @@ class TurnSpec(CueSpec):
         return None if self.error is None else self.kind_named("error", self.error, [])
 
     @model_validator(mode="after")
-    def _does_one_thing(self) -> "TurnSpec":
+    def _does_one_thing(self) -> TurnSpec:
         if sum(given is not None for given in (self.tool, self.answer, self.error)) != 1:
             raise SettingError((), "a turn needs exactly one of `tool`, `answer` and `error`")
         if self.args is not None and self.tool is None:

@@ -67,7 +67,7 @@ class TotalsSpec(Spec):
     """Visible output."""
 
     @model_validator(mode="after")
-    def _is_coherent(self) -> "TotalsSpec":
+    def _is_coherent(self) -> TotalsSpec:
         if self.cached_tokens is not None and self.input_tokens is None:
             raise SettingError(("cached_tokens",), "needs `input_tokens` beside it")
         return self

@@ -155,7 +155,7 @@ class ArrivalsSpec(Spec):
     """`tasks` are split into so many independent replications. Intervals rest on these."""
 
     @model_validator(mode="after")
-    def _has_one_form(self) -> "ArrivalsSpec":
+    def _has_one_form(self) -> ArrivalsSpec:
         if sum(bool(form) for form in (self.rate, self.workers, self.times)) != 1:
             raise SettingError((), "give exactly one of `rate`, `workers`, `file` and `times`")
         if self.speedup != 1 and not (self.times and self.speedup > 0):

@@ -22,7 +22,7 @@ class Goal:
     max_p95: float | None
 
     @staticmethod
-    def of(min_success: object, max_escapes: object, max_p95: object) -> "Goal":
+    def of(min_success: object, max_escapes: object, max_p95: object) -> Goal:
         return Goal(
             read("min-success", min_success, units.probability),
             read("max-escapes", max_escapes, units.probability),

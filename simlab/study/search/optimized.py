@@ -19,6 +19,7 @@ from simlab.study.search import wording
 from simlab.study.search.confirmation import Constraint, Outcome, against_first
 from simlab.study.search.frontier import Point
 from simlab.study.search.space import Space
+lazy from simlab.report.page import notebook_fragment, render_html
 
 _KIND = "optimization"
 
@@ -46,8 +47,6 @@ class Optimization:
         return terminal.as_page(wording.sections(self))
 
     def _repr_html_(self) -> str:
-        from simlab.report.page import notebook_fragment
-
         shown = wording.sections(self)
         return notebook_fragment(self.scenario, "optimize", shown[:3], shown[3:])
 
@@ -89,8 +88,6 @@ class Optimization:
         return wording.findings(self)
 
     def to_html(self) -> str:
-        from simlab.report.page import render_html
-
         return render_html(self.confirmation, self.findings())
 
     def save(self, folder: Folder) -> None:

@@ -20,6 +20,7 @@ from simlab.scenario.planning.totals import lacks_latency
 from simlab.scenario.scenario import Scenario
 from simlab.scenario.schema.root import validate
 from simlab.scenario.unsure import find_unsure, substitute
+lazy from simlab.drivers.replications import run_replications  # Imports SimPy.
 
 Ints = NDArray[np.int64]
 Request = tuple[Data, Ints]
@@ -78,8 +79,6 @@ def _perform(scenario: Scenario, job: _Job) -> tuple[list[Floats], float]:
             )
         tasks = (units[:, None] * size + np.arange(size)).ravel().tolist()
         if scenario.shares_capacity:
-            from simlab.drivers.replications import run_replications  # Imports SimPy.
-
             rows = run_replications([plan], tasks)
         else:
             rows = run_batch([plan], tasks, 1, False)

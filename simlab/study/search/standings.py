@@ -142,7 +142,7 @@ class Standings:
     def _cost_per_success(self, rows: Ints) -> Floats:
         successes = 1 - self._means[rows, 1].sum(axis=1)
         ratios = self._costs[rows].sum(axis=1) / np.maximum(successes, _TINY)
-        return np.where(successes > _TINY, ratios, np.inf)
+        return np.asarray(np.where(successes > _TINY, ratios, np.inf))
 
     def _variances_of(self, figures: Callable[[Floats, Floats], Floats], row: Ints) -> Floats:
         """Each arm's part in the variance of figures that set it against this row's arm."""

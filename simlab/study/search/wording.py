@@ -1,7 +1,6 @@
 """An optimization in words and tables."""
 
 import math
-from typing import TYPE_CHECKING
 
 from simlab.analysis.blind_spots import is_confounded
 from simlab.report import caveats
@@ -22,9 +21,7 @@ from simlab.report.sections import benchmark, size
 from simlab.report.verdict import verdict
 from simlab.study.search.confirmation import Constraint, against_first
 from simlab.study.search.frontier import CLOSE_CALL
-
-if TYPE_CHECKING:
-    from simlab.study.search.optimized import Optimization
+lazy from simlab.study.search.optimized import Optimization
 
 _MOST_KEYS = 10
 _STATUS = {"met": "met", "too_close": "can't tell", "missed": "missed"}
@@ -35,7 +32,7 @@ _SUBJECTS = {
 }
 
 
-def sections(found: "Optimization") -> list[Section]:
+def sections(found: Optimization) -> list[Section]:
     lead, *reasons = conclusion(found)
     result = found.confirmation
     to_paste = {
@@ -56,12 +53,12 @@ def sections(found: "Optimization") -> list[Section]:
     return [section for section in every if section]
 
 
-def findings(found: "Optimization") -> Findings:
+def findings(found: Optimization) -> Findings:
     sentences = [*conclusion(found), *notes(found)]
     return Findings("Optimization", sentences, [_frontier(found)], found.to_yaml())
 
 
-def _frontier(found: "Optimization") -> Frontier:
+def _frontier(found: Optimization) -> Frontier:
     has_winner = found.outcome in ("found", "first_is_best")
     candidates = [
         Candidate(
@@ -78,7 +75,7 @@ def _frontier(found: "Optimization") -> Frontier:
     return Frontier(title, found.first, candidates)
 
 
-def conclusion(found: "Optimization") -> list[str]:
+def conclusion(found: Optimization) -> list[str]:
     result = found.confirmation
     paired = verdict(result)[1:] if found.name != found.first else []
     broken = listed(result[found.name].violations)
@@ -97,7 +94,7 @@ def conclusion(found: "Optimization") -> list[str]:
     return [_lead(found), *paired, *constraints, *close_calls, *alarm]
 
 
-def _lead(found: "Optimization") -> str:
+def _lead(found: Optimization) -> str:
     result, name, first = found.confirmation, found.name, found.first
     cost, success = (result[name][metric].value for metric in ("cost_per_success", "success_rate"))
     figures = f"{usd(cost)} per success, with {percent(success)} of runs succeeding"
@@ -145,7 +142,7 @@ def _constraint(constraint: Constraint, first: str) -> str:
     return f"{limit}: {status}, at {with_interval(estimate, show)}."
 
 
-def notes(found: "Optimization") -> list[str]:
+def notes(found: Optimization) -> list[str]:
     space = found.space
     count = f"{space.size:,}" if space.size < 10**9 else f"about 10^{round(math.log10(space.size))}"
     widest = sorted(space.dimensions, key=lambda each: -len(each.choices))
