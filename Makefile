@@ -10,7 +10,7 @@ demo: install
 # The compiled build, or the same source interpreted where there is no C compiler.
 install: .venv/installed
 .venv/installed: $(SOURCES)
-	@echo "Installing simlab into .venv; compiling takes a minute or two."
+	@echo "Installing simlab into .venv; compiling takes about two minutes."
 	$(PYTHON) -m venv .venv
 	rm -rf build
 	.venv/bin/pip install --quiet .
