@@ -29,7 +29,7 @@ def extensions():
             # Fused multiply-add would round differently from the interpreter. Hidden symbols
             # let the compiler inline calls between modules.
             flags = ["-ffp-contract=off", "-fvisibility=hidden", "-fno-plt", "-fno-math-errno"]
-            # Each gains a little speed, and none changes a value.
+            # Faster together, and none changes a value.
             flags += ["-finline-limit=200", "-fomit-frame-pointer"]
             flags += ["-fmerge-constants", "-fno-trapping-math"]
             module.extra_compile_args = [*module.extra_compile_args, *flags]

@@ -1,5 +1,7 @@
 """An offline simulation and fault-injection testbed for LLM agent loops."""
 
+# The imports are lazy so that `simlab --help` doesn't wait for NumPy and pydantic.
+
 from simlab.version import VERSION as __version__  # noqa: N811
 lazy from simlab.analysis.intervals import Estimate
 lazy from simlab.fitting.fitted import fit
