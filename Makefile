@@ -2,7 +2,9 @@
 PYTHON ?= python3
 SOURCES := pyproject.toml setup.py $(shell find simlab fakes scenarios -type f -not -name '*.pyc')
 
-.PHONY: demo install test lint clean
+PYTEST := pytest --quiet --numprocesses auto --maxprocesses 4 --dist loadfile
+
+.PHONY: demo install test test-interpreted lint clean
 
 demo: install
 	.venv/bin/simlab run which-effort
@@ -23,8 +25,19 @@ install: .venv/installed
 	.venv-dev/bin/pip install --quiet --editable '.[test,lint]'
 	touch $@
 
-test: .venv-dev/installed
-	.venv-dev/bin/pytest --quiet --numprocesses auto --maxprocesses 4 --dist loadfile
+.venv-test/installed: $(SOURCES)
+	$(PYTHON) -m venv .venv-test
+	rm -rf build
+	.venv-test/bin/pip install --quiet '.[test]'
+	touch $@
+
+# The build that users get. Interpreted, the same tests take about twice as long.
+test: .venv-test/installed
+	.venv-test/bin/$(PYTEST) $(TESTS)
+
+# Needs no new build after an edit.
+test-interpreted: .venv-dev/installed
+	.venv-dev/bin/$(PYTEST) $(TESTS)
 
 lint: .venv-dev/installed
 	.venv-dev/bin/ruff check .
