@@ -1,4 +1,4 @@
-# Each target installs what it needs into a virtual environment of its own, in this folder.
+# Each target installs what it needs into a virtual environment in this folder.
 PYTHON ?= python3
 SOURCES := pyproject.toml setup.py $(shell find simlab fakes scenarios -type f -not -name '*.pyc')
 
@@ -25,15 +25,13 @@ install: .venv/installed
 	.venv-dev/bin/pip install --quiet --editable '.[test,lint]'
 	touch $@
 
-.venv-test/installed: $(SOURCES)
-	$(PYTHON) -m venv .venv-test
-	rm -rf build
-	.venv-test/bin/pip install --quiet '.[test]'
+.venv/testable: .venv/installed
+	.venv/bin/pip install --quiet --only-deps '.[test]'
 	touch $@
 
 # The build that users get. Interpreted, the same tests take about twice as long.
-test: .venv-test/installed
-	.venv-test/bin/$(PYTEST) $(TESTS)
+test: .venv/testable
+	.venv/bin/$(PYTEST) $(TESTS)
 
 # Needs no new build after an edit.
 test-interpreted: .venv-dev/installed
